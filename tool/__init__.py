@@ -1,0 +1,3 @@
+"""The copy engine and its command line."""
+
+__version__ = "0.1.0"
