@@ -1,0 +1,77 @@
+"""Every error that the tool expects. Each message names the cause and is safe to show."""
+
+
+def printable(text: str, limit: int = 2000) -> str:
+    """One line of bounded length with nothing in it that a terminal would obey."""
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = "".join(char if char.isprintable() else "?" for char in line)
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+class ToolError(Exception):
+    """The root of the tree."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+class ConfigError(ToolError):
+    """The job, a file or a flag is wrong. `field` is the job's key at fault."""
+
+    def __init__(self, message: str, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class ChoiceError(ToolError):
+    """A rule matches nothing, or which images it means can't be told without guessing."""
+
+
+class ContentError(ToolError):
+    """Content is malformed, too large, unsupported or not what its digest says."""
+
+
+class ConflictError(ToolError):
+    """A destination tag points elsewhere and may not be moved."""
+
+
+class StoreError(ToolError):
+    """A registry or a directory failed. `status` and `code` are the registry's, if it answered."""
+
+    def __init__(self, message: str, status: int = 0, code: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+
+
+class NotFoundError(StoreError):
+    """No such repository, manifest or blob."""
+
+
+class DeniedError(StoreError):
+    """This user may not do that."""
+
+
+class SignInError(StoreError):
+    """The credentials were refused, or could not be had."""
+
+
+class TlsError(StoreError):
+    """No trusted TLS connection could be made."""
+
+
+class TransientError(StoreError):
+    """Trying again may succeed."""
+
+
+class UnreachableError(TransientError):
+    """Nothing answers at that address."""
+
+
+class DnsError(UnreachableError):
+    """The host's name does not resolve."""
+
+
+class ThrottledError(TransientError):
+    """The registry asked for fewer requests."""
