@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.benchmarks.contenders import Transfer
+from tests.benchmarks.gateway import GatewayRegistry
 from tests.benchmarks.workloads import FAR, SAME
 from tests.support.programs import require
 from tests.support.registry import DockerRegistry
@@ -43,6 +44,8 @@ class Bench:
 
     def __init__(self, workload, folder, stack):
         self._folder, self._stack = folder, stack
+        # Both sides of a race meet the same kind of registry.
+        self._kind = GatewayRegistry if workload.peer.needs_gateway else DockerRegistry
         self.registries = []
         self.source = self._start(workload.source)
         self.destinations = [
@@ -64,7 +67,7 @@ class Bench:
     def _start(self, place):
         relay = self._stack.enter_context(Relay()) if place == FAR else None
         folder = self._folder / f"registry-{len(self.registries)}"
-        registry = DockerRegistry(folder, tls=True, auth="token", relay=relay)
+        registry = self._kind(folder, tls=True, auth="token", relay=relay)
         self.registries.append(self._stack.enter_context(registry))
         return registry
 

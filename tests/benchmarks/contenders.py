@@ -43,6 +43,7 @@ class Peer:
     """A program that copies to one destination, run as `at_once` processes."""
 
     at_once: int = 1
+    needs_gateway = False
 
     @property
     def name(self):
@@ -70,6 +71,7 @@ class Skopeo(Peer):
 
 class Crane(Peer):
     program = "crane"
+    needs_gateway = True
 
     def arguments(self, transfer, destination):
         flags = "" if transfer.tag else "--all-tags --jobs 16"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
@@ -11,15 +10,13 @@ from urllib.parse import unquote
 from tests.support import tokens
 from tests.support.certificates import Certificates
 from tests.support.client import USER_AGENT, RegistryClient
-from tests.support.programs import require
+from tests.support.programs import require, running
 from tests.support.waiting import wait_for
 
 USERNAME = "ops"
 PASSWORD = "plum-Kettle-4417"
 PASSWORD_BCRYPT = "$2b$04$u8yaggcMWcx9LFcHZ0pa8.yxYBxPHbns.UbLQO.gchLynu6L9tCuO"
 
-# Runs a command until a line or the end of stdin, which comes even if this process is killed.
-WHILE_STDIN_IS_OPEN = '"$@" & read -r _; kill -KILL $!; wait'
 ACCESS_LOG_LINE = re.compile(r'"([A-Z]+) (\S+) HTTP/[\d.]+" (\d+) \d+ ".*" "(.*)"\n')
 STARTED_OR_FAILED = re.compile(r"listening on [\d.]+:(\d+)\D|level=fatal|panic|configuration error")
 
@@ -136,15 +133,7 @@ class DockerRegistry(RegistryClient):
         config.write_text(json.dumps(self._config()))
         command = [require("docker-registry"), "serve", config]
         with self._access_log.open("a") as stdout, log.open("w") as stderr:
-            process = subprocess.Popen(
-                ["/bin/sh", "-c", WHILE_STDIN_IS_OPEN, "sh", *command],
-                stdin=subprocess.PIPE,
-                stdout=stdout,
-                stderr=stderr,
-                env={},
-                start_new_session=True,
-            )
-        stack.callback(process.communicate, b"\n")
+            stack.enter_context(running(command, stdout=stdout, stderr=stderr))
         port = wait_for(lambda: STARTED_OR_FAILED.search(log.read_text()))[1]
         assert port, f"docker-registry did not start:\n{log.read_text()}"
         return int(port)
