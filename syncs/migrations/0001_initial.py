@@ -1,0 +1,550 @@
+import django.core.validators
+import django.db.models.deletion
+import django.db.models.functions.text
+from django.db import migrations, models
+
+import portal.encryption
+import syncs.validation
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("jobs", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Credential",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=300, unique=True)),
+                (
+                    "host",
+                    models.CharField(
+                        help_text="The one registry host that it may be sent to.", max_length=300
+                    ),
+                ),
+                (
+                    "username",
+                    models.CharField(blank=True, max_length=300, verbose_name="user name"),
+                ),
+                ("secret", portal.encryption.CiphertextField(blank=True, editable=False)),
+                ("trust", models.CharField(blank=True, editable=False, max_length=64)),
+                (
+                    "helper",
+                    models.CharField(
+                        blank=True,
+                        help_text="Instead of a password: a Docker credential helper on the workers' PATH, such as ecr-login for docker-credential-ecr-login.",
+                        max_length=100,
+                        validators=[syncs.validation.validate_helper],
+                        verbose_name="credential helper",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ImageResult",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "subject",
+                    models.CharField(
+                        choices=[
+                            ("image", "Image"),
+                            ("repository", "Repository"),
+                            ("prefix", "Prefix"),
+                        ],
+                        default="image",
+                        max_length=10,
+                    ),
+                ),
+                ("source", models.CharField(max_length=700)),
+                ("destination", models.CharField(db_index=True, max_length=700)),
+                ("source_region", models.CharField(max_length=60)),
+                ("destination_region", models.CharField(max_length=60)),
+                ("source_digest", models.CharField(blank=True, max_length=135)),
+                (
+                    "digest",
+                    models.CharField(
+                        blank=True,
+                        help_text="Differs from the source's under a platform filter.",
+                        max_length=135,
+                    ),
+                ),
+                (
+                    "previous_digest",
+                    models.CharField(
+                        blank=True,
+                        help_text="What the destination's tag pointed to before.",
+                        max_length=135,
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("copied", "Copied"),
+                            ("unchanged", "Unchanged"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("bytes_sent", models.PositiveBigIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("at", models.DateTimeField(db_index=True, verbose_name="time")),
+            ],
+            options={
+                "default_permissions": ["view"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Registry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "host",
+                    models.CharField(
+                        help_text="Such as registry.example.com:5000; a pasted URL is fine. oci:NAME is an OCI layout directory inside the data directory.",
+                        max_length=300,
+                        unique=True,
+                    ),
+                ),
+                (
+                    "is_default",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Where the region's releases are read and written. Its first registry is.",
+                        verbose_name="default for its region",
+                    ),
+                ),
+                (
+                    "ca_bundle",
+                    models.TextField(
+                        blank=True,
+                        help_text="Certificates in PEM form, if a private authority signed the registry's.",
+                        validators=[syncs.validation.validate_ca_bundle],
+                        verbose_name="CA bundle",
+                    ),
+                ),
+                (
+                    "plain_http",
+                    models.BooleanField(
+                        default=False,
+                        help_text="No TLS: passwords and images travel in the clear.",
+                        verbose_name="plain HTTP",
+                    ),
+                ),
+                (
+                    "skip_verify",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Accept any certificate. A CA bundle is the safer way.",
+                        verbose_name="skip TLS verification",
+                    ),
+                ),
+                (
+                    "bandwidth",
+                    models.CharField(
+                        blank=True,
+                        help_text="The most that one run moves in a second, such as 20 MB. Empty: no limit.",
+                        max_length=20,
+                        validators=[syncs.validation.validate_size],
+                    ),
+                ),
+                (
+                    "connections",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="The most that one run opens at once. Empty: the tool's default.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1000),
+                        ],
+                    ),
+                ),
+                (
+                    "chunk_size",
+                    models.CharField(
+                        blank=True,
+                        help_text="Upload in pieces of this size, for a proxy that caps request bodies.",
+                        max_length=20,
+                        validators=[syncs.validation.validate_size],
+                    ),
+                ),
+                (
+                    "credential",
+                    models.OneToOneField(
+                        blank=True,
+                        help_text="Leave empty to enter a user name and password below, or to be anonymous.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="syncs.credential",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "registries",
+                "ordering": ["region__name", "host"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Region",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="The name that people use, such as east or cn-shanghai.",
+                        max_length=60,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^\\w[\\w .-]*\\Z", "Use letters, digits, spaces, '.', '_' and '-'."
+                            )
+                        ],
+                    ),
+                ),
+                ("description", models.CharField(blank=True, max_length=200)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="RunRegion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=60)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="SyncPlan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                (
+                    "source_path",
+                    models.CharField(
+                        blank=True,
+                        help_text="Such as shop/1.4. Empty: the whole registry.",
+                        max_length=255,
+                    ),
+                ),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[
+                            ("prefix", "The repositories under this path"),
+                            ("repository", "The one repository of this name"),
+                        ],
+                        default="prefix",
+                        max_length=10,
+                        verbose_name="copy",
+                    ),
+                ),
+                (
+                    "repositories",
+                    models.TextField(
+                        blank=True,
+                        help_text="Just these names under the path, such as api, web. Needed for a registry that has no catalog, such as Docker Hub.",
+                    ),
+                ),
+                (
+                    "include",
+                    models.TextField(blank=True, help_text="Only names that match, such as api-*."),
+                ),
+                (
+                    "exclude",
+                    models.TextField(blank=True, help_text="No names that match, such as *-debug."),
+                ),
+                (
+                    "tags",
+                    models.TextField(
+                        blank=True,
+                        help_text="Names or patterns, such as latest, v1.*. Empty: all tags.",
+                    ),
+                ),
+                (
+                    "tag_regex",
+                    models.CharField(
+                        blank=True,
+                        help_text="Also tags that match this regex.",
+                        max_length=500,
+                        verbose_name="tag expression",
+                    ),
+                ),
+                (
+                    "exclude_tags",
+                    models.TextField(blank=True, help_text="Names or patterns, such as *-rc*."),
+                ),
+                (
+                    "versions",
+                    models.CharField(
+                        blank=True,
+                        help_text="Such as >=1.4 <2.",
+                        max_length=200,
+                        verbose_name="version range",
+                    ),
+                ),
+                (
+                    "highest",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Only this many versions of each repository, from the highest down.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                (
+                    "newest",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        help_text="Only this many images of each repository, by build time. 1 syncs a release.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                (
+                    "platforms",
+                    models.TextField(
+                        blank=True,
+                        help_text="Such as linux/amd64, linux/arm64. Empty: all, which keeps digests.",
+                    ),
+                ),
+                (
+                    "referrers",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Also SBOMs and attestations.",
+                        verbose_name="copy signatures",
+                    ),
+                ),
+                (
+                    "overwrite",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Off: a destination tag that points elsewhere is a conflict, and stays.",
+                        verbose_name="move tags",
+                    ),
+                ),
+                (
+                    "deep",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Confirm every manifest and blob of unchanged images too, and repair holes.",
+                        verbose_name="deep check",
+                    ),
+                ),
+                (
+                    "timeout",
+                    models.PositiveIntegerField(
+                        default=3600,
+                        help_text="Seconds after which a run is stopped and fails.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(604800),
+                        ],
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SyncRun",
+            fields=[
+                (
+                    "taskrun_ptr",
+                    models.OneToOneField(
+                        auto_created=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        parent_link=True,
+                        primary_key=True,
+                        serialize=False,
+                        to="jobs.taskrun",
+                    ),
+                ),
+                ("plan", models.CharField(blank=True, max_length=200)),
+                ("source_region", models.CharField(max_length=60)),
+                ("destination_regions", models.TextField()),
+                (
+                    "taskid",
+                    models.CharField(blank=True, help_text="The caller's own key.", max_length=200),
+                ),
+                (
+                    "selected",
+                    models.BooleanField(
+                        default=False, help_text="Its images and digests are chosen."
+                    ),
+                ),
+                ("copied", models.PositiveIntegerField(default=0)),
+                ("unchanged", models.PositiveIntegerField(default=0)),
+                ("failed", models.PositiveIntegerField(default=0)),
+                ("bytes_sent", models.PositiveBigIntegerField(default=0)),
+                ("bytes_saved", models.PositiveBigIntegerField(default=0)),
+            ],
+            options={
+                "permissions": [("start_sync", "Can start syncs")],
+                "default_permissions": ["view"],
+            },
+            bases=("jobs.taskrun",),
+        ),
+        migrations.CreateModel(
+            name="Inspection",
+            fields=[
+                (
+                    "registry",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="syncs.registry",
+                    ),
+                ),
+                ("at", models.DateTimeField(auto_now=True)),
+                ("result", models.CharField(max_length=20)),
+                ("releases", models.JSONField(default=dict, help_text="Each product's versions.")),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Destination",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "path",
+                    models.CharField(
+                        blank=True,
+                        help_text="Empty: the same path as at the source.",
+                        max_length=255,
+                    ),
+                ),
+                (
+                    "registry",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="syncs.registry",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.AddField(
+            model_name="registry",
+            name="region",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="registries",
+                to="syncs.region",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="region",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("name"),
+                name="one_region_a_name",
+                violation_error_message="There is already a region of that name.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="syncplan",
+            name="source",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="syncs.registry"
+            ),
+        ),
+        migrations.AddField(
+            model_name="destination",
+            name="plan",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="destinations",
+                to="syncs.syncplan",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="syncrun",
+            index=models.Index(fields=["plan", "-taskrun_ptr"], name="syncs_syncr_plan_76972e_idx"),
+        ),
+        migrations.AddField(
+            model_name="runregion",
+            name="run",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="regions",
+                to="syncs.syncrun",
+            ),
+        ),
+        migrations.AddField(
+            model_name="imageresult",
+            name="run",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="images",
+                to="syncs.syncrun",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="runregion",
+            index=models.Index(fields=["name", "-run"], name="syncs_runre_name_db3c47_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="imageresult",
+            constraint=models.UniqueConstraint(
+                fields=("run", "destination"), name="one_result_a_destination"
+            ),
+        ),
+    ]
