@@ -1,5 +1,7 @@
 """Every error that the tool expects. Each message names the cause and is safe to show."""
 
+from typing import Self
+
 
 def printable(text: str, limit: int = 2000) -> str:
     """One line of bounded length with nothing in it that a terminal would obey."""
@@ -14,6 +16,19 @@ class ToolError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
+        self._placed = False
+
+    @property
+    def sentence(self) -> str:
+        return f"{str(self).rstrip('.')}."
+
+    def during(self, purpose: str) -> Self:
+        """A copy that says what was being done, unless this one says so already."""
+        if self._placed:
+            return self
+        error = type(self).__new__(type(self), printable(f"Can't {purpose}: {self}"))
+        vars(error).update(vars(self), _placed=True)
+        return error
 
 
 class ConfigError(ToolError):
@@ -74,4 +89,18 @@ class DnsError(UnreachableError):
 
 
 class ThrottledError(TransientError):
-    """The registry asked for fewer requests."""
+    """The registry asked for fewer requests, and perhaps said for how many seconds."""
+
+    def __init__(self, message: str, status: int, wait: float | None) -> None:
+        super().__init__(message, status)
+        self.wait = wait
+
+
+class GaveUpError(StoreError):
+    """A failure that might have passed, and did not."""
+
+    def __init__(self, last: TransientError, attempts: int) -> None:
+        tried = f" Tried {attempts} times." if attempts > 1 else ""
+        super().__init__(f"{last.sentence}{tried}", last.status, last.code)
+        self.last = last
+        self._placed = last._placed

@@ -146,10 +146,12 @@ class Job(NamedTuple):
         job._check()
         return job
 
-    def locations(self) -> set[Location]:
-        """Every repository and prefix that the rules and images name."""
-        named = {end for rule in self.rules for end in (rule.source, *rule.destinations)}
-        return named | {end.location for i in self.images for end in (i.source, i.destination)}
+    def sources(self) -> set[Location]:
+        return {rule.source for rule in self.rules} | {i.source.location for i in self.images}
+
+    def destinations(self) -> set[Location]:
+        by_rule = {location for rule in self.rules for location in rule.destinations}
+        return by_rule | {image.destination.location for image in self.images}
 
     def settings_for(self, location: Location) -> RegistrySettings:
         """The entry for the longest "host/namespace" that holds this repository."""
@@ -162,7 +164,7 @@ class Job(NamedTuple):
             raise ConfigError(f"{self.action!r} is not an action. Use sync or inspect.", "action")
         if self.action == "inspect" and len(self.registries) != 1:
             raise ConfigError("Give exactly one registry to inspect.", "registries")
-        for location in {*self.locations(), *self.registries}:
+        for location in {*self.sources(), *self.destinations(), *self.registries}:
             if location.host.startswith(LAYOUT) and not self.settings_for(location).directory:
                 raise ConfigError(f"{location.host} needs a directory.", "directory")
 

@@ -7,6 +7,7 @@ from tool.errors import ConfigError
 
 DOCKER_HUB = "docker.io"
 LAYOUT = "oci:"
+COSIGN_SUFFIXES = (".sig", ".att", ".sbom")
 
 _HUB_ALIASES = {"index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?"
@@ -15,6 +16,9 @@ _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _REPOSITORY = re.compile(rf"{_PART}(?:/{_PART})*")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
+_ATTACHED_TAG = re.compile(
+    rf"sha(256|512)-[0-9a-f]{{64}}({'|'.join(map(re.escape, COSIGN_SUFFIXES))})?"
+)
 
 
 def is_repository(name: object) -> bool:
@@ -27,6 +31,16 @@ def is_tag(name: object) -> bool:
 
 def is_digest(text: object) -> bool:
     return isinstance(text, str) and bool(_DIGEST.fullmatch(text))
+
+
+def attached_tag(digest: str, suffix: str = "") -> str:
+    """The tag under which what refers to a digest is kept: "sha256-<hex>", or cosign's."""
+    algorithm, _, digits = digest.partition(":")
+    return f"{algorithm}-{digits[:64]}{suffix}"
+
+
+def is_attached_tag(tag: str) -> bool:
+    return bool(_ATTACHED_TAG.fullmatch(tag))
 
 
 def normalize_host(text: str) -> str:
@@ -95,8 +109,12 @@ class Location(NamedTuple):
     def is_repository(self) -> bool:
         return bool(self.path) or self.host.startswith(LAYOUT + "/")
 
+    @property
+    def is_legal(self) -> bool:
+        return is_repository(self.path)
+
     def join(self, name: str) -> "Location":
-        return Location(self.host, f"{self.path}/{name}".strip("/"))
+        return Location(self.host, f"{self.path}/{name}" if self.path else name)
 
     def below(self, path: str) -> str | None:
         """The rest of a repository's name, if it lies under this prefix."""

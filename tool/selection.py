@@ -48,9 +48,8 @@ class TagSelection(NamedTuple):
     def needs_listing(self) -> bool:
         return bool(self.globs or self.regex or not self.names)
 
-    def apply(self, listed: list[str], leave_out: LeaveOut) -> list[str]:
+    def apply(self, tags: list[str], leave_out: LeaveOut) -> list[str]:
         """The tags chosen by name. Picking the newest takes reading them, and comes after."""
-        tags = list(dict.fromkeys([*self.names, *listed]))
         for step, reason in (
             (self._matching, "not matching"),
             (self._not_excluded, "excluded"),

@@ -26,7 +26,8 @@ def parse_size(text: str) -> int:
         raise ConfigError(f"{text!r} is not a size. Write it like 50 MB, 8 MiB or 1024.")
     number, prefix, binary = match.groups()
     power = _PREFIXES.lower().index(prefix.lower()) + 1 if prefix else 0
-    return int(round(float(number) * (1024 if binary else 1000) ** power))
+    unit: int = (1024 if binary else 1000) ** power
+    return round(float(number) * unit)
 
 
 def format_duration(seconds: float) -> str:

@@ -1,0 +1,36 @@
+"""A bound on the transfers under way, which keeps memory flat and lets the largest go first."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+LARGEST_SHARE = 2 * 2**20  # about what the buffers of one stream can come to
+
+
+class Budget:
+    def __init__(self, size: int) -> None:
+        self._free = max(size, LARGEST_SHARE)
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+
+    @asynccontextmanager
+    async def share(self, size: int) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        turn = loop.create_future()
+        heapq.heappush(self._waiting, (-size, next(self._arrivals), turn))
+        loop.call_soon(self._admit)  # not at once: a larger blob may be about to ask
+        await turn
+        try:
+            yield
+        finally:
+            self._free += min(size, LARGEST_SHARE)
+            self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and (cost := min(-self._waiting[0][0], LARGEST_SHARE)) <= self._free:
+            turn = heapq.heappop(self._waiting)[2]
+            if not turn.cancelled():
+                self._free -= cost
+                turn.set_result(None)

@@ -1,0 +1,144 @@
+"""One read of a blob for all the destinations that want it. One that lags reads for itself."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+
+from tool.manifest import Descriptor
+from tool.stores.base import Repository
+from tool.stores.download import Download
+
+WINDOW = 2 * 2**20  # how far one reader may get ahead of another
+BACKLOG = 6 * 2**20  # held for one destination's uploads that have yet to start
+PATIENCE = 2.0  # seconds, for each blob
+
+
+class Lane:
+    """What is held in memory for one destination."""
+
+    def __init__(self) -> None:
+        self.held = 0
+        self.lags = False
+
+
+class Feeds:
+    def __init__(self) -> None:
+        self._feeds: dict[tuple[str, int], _Feed] = {}
+
+    def reader(self, source: Repository, blob: Descriptor, lane: Lane) -> "Reader":
+        """Takes a seat at the blob's next read. Nothing is read until a reader asks."""
+        key = blob.digest, blob.size
+        feed = self._feeds.get(key)
+        if not feed or feed.download.offset:
+            feed = self._feeds[key] = _Feed(Download(blob))
+        return Reader(source, feed, lane)
+
+    async def release(self, reader: "Reader") -> None:
+        feed = reader.feed
+        reader.leave()
+        if not feed.readers:
+            key = feed.download.blob.digest, feed.download.blob.size
+            if self._feeds.get(key) is feed:
+                del self._feeds[key]
+            await feed.close()
+
+
+class Reader:
+    """The blob's bytes. They end only if the digest is right."""
+
+    def __init__(self, source: Repository, feed: "_Feed", lane: Lane) -> None:
+        self.source = source
+        self.feed = feed
+        self.lane = lane
+        self._chunks: deque[bytes] = deque()
+        self._held = 0
+        self._started = False
+        feed.readers.add(self)
+
+    def __aiter__(self) -> "Reader":
+        return self
+
+    async def __anext__(self) -> bytes:
+        self._started = True
+        while not self._chunks:
+            if self.feed.download.finished:
+                raise StopAsyncIteration
+            await self.feed.advance(self)
+        chunk = self._chunks.popleft()
+        self._hold(-len(chunk))
+        self.feed.moved.set()
+        return chunk
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self._chunks
+
+    @property
+    def is_full(self) -> bool:
+        return self._held >= WINDOW or (not self._started and self.lane.held >= BACKLOG)
+
+    def give(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
+        self._hold(len(chunk))
+
+    def go_alone(self) -> None:
+        download = self.feed.download
+        self.feed.readers.discard(self)
+        if not self._started:
+            self._drop_chunks()
+        self.feed = _Feed(download.fork() if self._started else Download(download.blob))
+        self.feed.readers.add(self)
+
+    def leave(self) -> None:
+        self._drop_chunks()
+        self.feed.readers.discard(self)
+        self.feed.moved.set()
+
+    def _drop_chunks(self) -> None:
+        self._chunks.clear()
+        self._hold(-self._held)
+
+    def _hold(self, size: int) -> None:
+        self._held += size
+        self.lane.held += size
+
+
+class _Feed:
+    """Whichever reader runs dry first reads the next chunk for all."""
+
+    def __init__(self, download: Download) -> None:
+        self.download = download
+        self.readers: set[Reader] = set()
+        self.moved = asyncio.Event()
+        self._turn = asyncio.Lock()
+        self._patience = PATIENCE
+
+    async def advance(self, leader: Reader) -> None:
+        async with self._turn:
+            if leader.feed is self and leader.is_waiting and not self.download.finished:
+                await self._make_room()
+                chunk = await self.download.read(leader.source)
+                for reader in self.readers:
+                    reader.give(chunk)
+
+    async def close(self) -> None:
+        async with self._turn:
+            await self.download.close()
+
+    async def _make_room(self) -> None:
+        while full := [reader for reader in self.readers if reader.is_full]:
+            if self._patience > 0 and not all(reader.lane.lags for reader in full):
+                await self._wait_for_movement()
+                continue
+            for reader in full:
+                reader.lane.lags = True
+                reader.go_alone()
+
+    async def _wait_for_movement(self) -> None:
+        started = time.monotonic()
+        self.moved.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(self._patience, 0.05)):  # a lane may clear elsewhere
+                await self.moved.wait()
+        self._patience -= time.monotonic() - started

@@ -1,0 +1,105 @@
+"""Runs a job and tells of it in events. The portal and the command line both come through here."""
+
+import asyncio
+import gc
+import signal
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+
+from tool.choosing.chooser import Chooser
+from tool.choosing.report import Report
+from tool.copying.copier import Checkpoint, Copier
+from tool.copying.tally import Tally
+from tool.errors import ToolError
+from tool.events import Chosen, Emit, Finished, Selected
+from tool.hints import Hints
+from tool.http.retry import Retries
+from tool.inspection import inspect
+from tool.job import Job
+from tool.stores.pool import Stores
+from tool.tasks import cancel_spawned, spawn
+from tool.units import count
+
+PROGRESS_SECONDS = 0.25
+
+
+async def no_checkpoint() -> None:
+    """Where nobody stores the events, there is nothing to wait for."""
+
+
+async def run(job: Job, emit: Emit, checkpoint: Checkpoint = no_checkpoint) -> Finished:
+    """Ends with the closing event, also when it is cancelled."""
+    if job.action == "inspect":
+        async with _open_stores(job, Retries(0, emit)) as stores:
+            finished = await inspect(stores, next(iter(job.registries)), emit)
+    else:
+        finished = await _sync(job, Tally(emit), checkpoint)
+    emit(finished)
+    return finished
+
+
+def run_as_process(job: Job, emit: Emit, checkpoint: Checkpoint = no_checkpoint) -> Finished:
+    """Runs it on a loop of its own, which SIGTERM and Ctrl-C stop."""
+    import uvloop
+
+    async def main() -> Finished:
+        task = asyncio.create_task(run(job, emit, checkpoint))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            return Finished.refused(ToolError("Stopped."))
+
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+    # Not uvloop.run: on leaving it waits for DNS lookups and for connections to close politely.
+    return uvloop.new_event_loop().run_until_complete(main())
+
+
+async def _sync(job: Job, tally: Tally, checkpoint: Checkpoint) -> Finished:
+    started, error = time.monotonic(), ""
+    try:
+        with closing(Hints(job.cache)) as hints:
+            async with _open_stores(job, Retries(job.retries, tally.emit)) as stores:
+                await _choose_and_copy(job, stores, hints, tally, checkpoint)
+    except ToolError as refusal:
+        error = str(refusal)
+    except asyncio.CancelledError:
+        error = "Stopped."
+    tally.show_progress()
+    return tally.finished(time.monotonic() - started, job.dry_run, error)
+
+
+async def _choose_and_copy(
+    job: Job, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+) -> None:
+    for location in job.sources() | job.destinations():
+        stores.store(location).warm_up(1)
+    copier = Copier(job, stores, hints, tally, checkpoint)
+    chooser = Chooser(job, stores, hints, Report(tally.emit, job.dry_run), copier.look_ahead)
+    choices = await chooser.choose()
+    for image, resolved in choices:
+        tally.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
+    tally.emit(Selected(len(choices), f"Chose {count(len(choices), 'image')}"))
+    await checkpoint()
+    spawn(_show_progress(tally))
+    await copier.copy(choices)
+
+
+async def _show_progress(tally: Tally) -> None:
+    while True:
+        tally.show_progress()
+        await asyncio.sleep(PROGRESS_SECONDS)
+
+
+@asynccontextmanager
+async def _open_stores(job: Job, retries: Retries) -> AsyncIterator[Stores]:
+    stores = Stores(job, retries)
+    try:
+        yield stores
+    finally:
+        await cancel_spawned()
+        await stores.close()

@@ -1,0 +1,119 @@
+"""What the tool tells of its work. An event's name and fields are its JSON form."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Log(NamedTuple):
+    text: str
+    level: str = "info"
+
+
+class Chosen(NamedTuple):
+    source: str
+    destination: str
+    source_digest: str
+
+
+class Unresolved(NamedTuple):
+    """Images could not be chosen. The first three fields are a rule that tries this part again."""
+
+    source: str
+    destination: str
+    prefix: bool
+    error: str
+    text: str
+    level: str = "error"
+
+
+class LeftOut(NamedTuple):
+    source: str
+    reason: str
+    text: str
+
+
+class Selected(NamedTuple):
+    images: int
+    text: str
+
+
+class Moving(NamedTuple):
+    destination: str
+    previous: str
+
+
+class Checkpoint(NamedTuple):
+    n: int
+
+
+class Image(NamedTuple):
+    """What became of one image at one destination."""
+
+    source: str
+    destination: str
+    source_digest: str
+    digest: str
+    previous: str
+    outcome: str  # copied, unchanged or failed; in a dry run new or changed for copied
+    bytes: int
+    error: str
+    text: str = ""
+    level: str = "info"
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int
+    bytes_done: int
+    bytes_total: int
+    bytes_sent: int
+    bytes_saved: int
+
+
+class Inspected(NamedTuple):
+    result: str  # ok, dns, unreachable, tls, password or error
+    repositories: list[str] | None
+    text: str
+    level: str = "info"
+
+
+class Finished(NamedTuple):
+    text: str
+    copied: int = 0
+    unchanged: int = 0
+    failed: int = 0
+    unresolved: int = 0
+    bytes_sent: int = 0
+    bytes_saved: int = 0
+    error: str = ""  # why the job was refused or stopped as a whole
+    level: str = "info"
+
+    @classmethod
+    def refused(cls, error: Exception) -> "Finished":
+        return cls(text=str(error), error=str(error), level="error")
+
+    @property
+    def succeeded(self) -> bool:
+        return not (self.failed or self.unresolved or self.error)
+
+
+Event = (
+    Log
+    | Chosen
+    | Unresolved
+    | LeftOut
+    | Selected
+    | Moving
+    | Checkpoint
+    | Image
+    | Progress
+    | Inspected
+    | Finished
+)
+Emit = Callable[[Event], None]
+
+
+def as_dict(event: Event) -> dict[str, Any]:
+    name = re.sub(r"\B(?=[A-Z])", "_", type(event).__name__).lower()
+    return {"event": name, **event._asdict()}

@@ -1,0 +1,68 @@
+"""What earlier runs learned. Runs share the file, and losing it costs only time."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+MOST_HINTS = 100_000
+SAVE_EVERY = 2_000
+_SCHEMA = "CREATE TABLE IF NOT EXISTS hints (key TEXT PRIMARY KEY, value TEXT NOT NULL)"
+
+
+class Hints:
+    def __init__(self, folder: str) -> None:
+        self._path = Path(folder, "hints.sqlite3")
+        self._usable = bool(folder)
+        self._database: sqlite3.Connection | None = None
+        self._unsaved: dict[str, str] = {}
+
+    def get(self, key: str) -> str | None:
+        if key in self._unsaved:
+            return self._unsaved[key]
+        with self._forgiving():
+            if database := self._open():
+                row = database.execute("SELECT value FROM hints WHERE key = ?", (key,)).fetchone()
+                return row and str(row[0])
+        return None
+
+    def set(self, key: str, value: str) -> None:
+        self._unsaved[key] = value
+        if len(self._unsaved) >= SAVE_EVERY:
+            self._save()
+
+    def close(self) -> None:
+        if self._unsaved:
+            self._save()
+        if self._database:
+            self._database.close()
+
+    def _save(self) -> None:
+        rows, self._unsaved = self._unsaved.items(), {}
+        with self._forgiving():
+            if database := self._open():
+                with database:  # a replaced row gets a new rowid, so the lowest are the stalest
+                    database.executemany("REPLACE INTO hints VALUES (?, ?)", rows)
+                    database.execute(
+                        "DELETE FROM hints WHERE rowid <= (SELECT max(rowid) FROM hints) - ?",
+                        (MOST_HINTS,),
+                    )
+
+    def _open(self) -> sqlite3.Connection | None:
+        if self._usable and not self._database:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = sqlite3.connect(self._path, timeout=0.5)
+            self._database.execute("PRAGMA synchronous = OFF")
+            self._database.execute(_SCHEMA)
+        return self._database if self._usable else None
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError):  # read-only, busy or deleted
+            self._usable = False
+        except sqlite3.DatabaseError:  # corrupt: the next run starts a new file
+            self._usable = False
+            with suppress(OSError):
+                self._path.unlink()

@@ -1,0 +1,1 @@
+"""HTTP as registries need it: sign-in, redirects, retries and limits."""

@@ -1,0 +1,125 @@
+"""How hard one host is driven: requests at once, and bytes a second."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator
+
+from tool.errors import StoreError, ThrottledError
+from tool.units import format_duration
+
+FEWEST_CONNECTIONS = 16
+MOST_CONNECTIONS = 96
+REQUESTS_A_SECOND = 1500
+LONGEST_WAIT = 300
+MOST_PAUSES = 9
+QUIET_SECONDS = 10
+
+
+class Gate:
+    """Admits requests in turn. When the host says 429, all of them wait, then fewer go."""
+
+    def __init__(self, connections: int | None) -> None:
+        self._fixed = connections
+        self.limit = self._ceiling = connections or FEWEST_CONNECTIONS
+        self._active = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._resume_at = self._refused_at = float("-inf")
+        self._pauses = 0  # in a row, with no success between
+        self._floor = 1
+        self._closed: StoreError | None = None
+
+    def fit(self, round_trip: float) -> None:
+        """A far host takes more connections than a near one to see the same rate of requests."""
+        wanted = max(FEWEST_CONNECTIONS, min(MOST_CONNECTIONS, round_trip * REQUESTS_A_SECOND))
+        if not self._fixed and self.limit == self._ceiling:
+            self.limit = self._ceiling = int(wanted)
+            self._admit()
+
+    async def __aenter__(self) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled() and not turn.exception():
+                await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._active -= 1
+        self._admit()
+
+    def succeeded(self) -> None:
+        self._pauses = 0
+        if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
+            self.limit += 1
+
+    def slow_down(self, refusal: ThrottledError) -> None:
+        """Each refused request takes one off the limit, which leaves what the host can bear."""
+        now = time.monotonic()
+        if now >= self._resume_at:
+            self._pauses += 1
+            self.limit = min(self.limit, self._active)
+            self._floor = max(1, min(self.limit // 2, 4))
+        self.limit = max(self._floor, self.limit - 1)
+        wait = max(refusal.wait or 0, 0.1 * 2**self._pauses)
+        if wait > LONGEST_WAIT or self._pauses > MOST_PAUSES:
+            asks = (
+                f"asks for a wait of {format_duration(wait)}" if refusal.wait else "keeps refusing"
+            )
+            self._closed = StoreError(f"The registry limits requests and {asks} ({refusal}).", 429)
+            raise self._closed
+        self._resume_at = max(self._resume_at, now + wait)
+        asyncio.get_running_loop().call_later(wait, self._resume)
+
+    def _resume(self) -> None:
+        if (rest := self._resume_at - time.monotonic()) > 0:
+            asyncio.get_running_loop().call_later(rest + 0.001, self._resume)
+        self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and (self._closed or self._has_room()):
+            turn = self._waiting.popleft()
+            if turn.cancelled():
+                continue
+            if self._closed:
+                turn.set_exception(self._closed.with_traceback(None))
+            else:
+                self._active += 1
+                turn.set_result(None)
+
+    def _has_room(self) -> bool:
+        return self._active < self.limit and time.monotonic() >= self._resume_at
+
+
+class Bandwidth:
+    """Bytes a second, shared by all that is read from and written to one registry."""
+
+    def __init__(self, rate: int | None) -> None:
+        self.rate = rate
+        self._free_at = 0.0
+
+    def pace(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        return self._paced(chunks, self.rate) if self.rate else chunks
+
+    async def _paced(self, chunks: AsyncIterator[bytes], rate: int) -> AsyncGenerator[bytes]:
+        step = max(rate // 20, 256)  # small enough that no connection looks idle
+        async for chunk in chunks:
+            for start in range(0, len(chunk), step):
+                piece = chunk[start : start + step]
+                now = time.monotonic()
+                self._free_at = max(self._free_at, now - 0.05) + len(piece) / rate
+                await asyncio.sleep(self._free_at - now)
+                yield piece
+
+
+class Limits:
+    """The limits on one host, shared by all the users that a job has there."""
+
+    def __init__(self, connections: int | None, bandwidth: int | None, both_ways: bool) -> None:
+        self.bandwidth = Bandwidth(bandwidth)
+        self.gate = Gate(connections)
+        # An upload holds its turn while it waits for the download that feeds it.
+        self.download_gate = Gate(connections) if both_ways else self.gate

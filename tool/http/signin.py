@@ -1,0 +1,177 @@
+"""Proving who we are to one registry, without ever hammering it with a wrong password."""
+
+import asyncio
+import re
+import time
+from typing import NamedTuple, Self
+from urllib.parse import urlencode
+
+from yarl import URL
+
+from tool.errors import DeniedError, SignInError, StoreError, TransientError
+from tool.http.credentials import Credentials, credentials_for
+from tool.http.messages import Request, Response, Scopes, same_origin, with_query
+from tool.http.transport import Transport
+from tool.job import RegistrySettings
+from tool.manifest import parse_object
+from tool.tasks import Once, shared, spawn
+
+MAX_TOKEN_REPLY = 2**20
+UNPROVEN_AT_ONCE = 3
+
+
+class Challenge(NamedTuple):
+    """How a registry asks to be signed in to, and the address at which it asked."""
+
+    asked_at: URL
+    realm: str  # empty for basic sign-in
+    service: str
+    scopes: Scopes
+
+    @classmethod
+    def of(cls, response: Response) -> Self | None:
+        offers = response.header("WWW-Authenticate")
+        if bearer := re.search(r"(?:^|,)\s*bearer\s(.*)", offers, re.IGNORECASE):
+            pairs = re.findall(r'\b(\w{1,20})\s*=\s*(?:"([^"]*)"|([^\s,]*))', bearer[1])
+            found = {key.lower(): quoted or bare for key, quoted, bare in reversed(pairs)}
+            scopes = tuple(found.get("scope", "").split())
+            return cls(response.url, found.get("realm", ""), found.get("service", ""), scopes)
+        return cls(response.url, "", "", ()) if "basic" in offers.lower() else None
+
+
+class SignIn:
+    """Credentials that the registry refuses are not tried again."""
+
+    def __init__(self, host: str, settings: RegistrySettings, transport: Transport) -> None:
+        self._host = host
+        self._settings = settings
+        self._transport = transport
+        self._load = Once[int, Credentials](lambda _: credentials_for(host, settings))
+        self._generation = 0
+        self._proven = False
+        self._unproven = asyncio.Semaphore(UNPROVEN_AT_ONCE)
+        self._check: asyncio.Task[None] | None = None
+        self.credentials = Credentials()
+        self.challenge: Challenge | None = None
+
+    async def basic(self) -> str:
+        await self._ready()
+        if self.credentials and not self._proven:
+            await self.check()
+        return self.credentials.basic
+
+    async def token(self, scopes: Scopes) -> tuple[str, float]:
+        """An Authorization header for the scopes, and the time at which to renew it."""
+        if self._proven:
+            return await self._checked_token(scopes)
+        async with self._unproven:
+            return await self._checked_token(scopes)
+
+    async def check(self) -> None:
+        """Tells a wrong password, which raises SignInError, from a lack of rights."""
+        if not self._check or (self._check.done() and not self._refused):
+            self._check = spawn(self._run_check())
+        await shared(self._check)
+
+    @property
+    def _refused(self) -> bool:
+        check = self._check
+        return bool(check and check.done() and isinstance(check.exception(), SignInError))
+
+    async def _ready(self) -> None:
+        if self._check and (self._refused or not self._check.done()):
+            await shared(self._check)
+        self.credentials = await self._load(self._generation)
+
+    async def _checked_token(self, scopes: Scopes) -> tuple[str, float]:
+        await self._ready()
+        used = self.credentials
+        try:
+            token = await self._fetch_token(scopes)
+        except DeniedError:
+            if used:
+                await self.check()
+            if used == self.credentials:
+                raise
+            token = await self._fetch_token(scopes)
+        self._proven = True
+        return token
+
+    async def _run_check(self) -> None:
+        if self._proven and self._settings.helper:  # its passwords expire
+            self._generation += 1
+        self.credentials = await self._load(self._generation)
+        try:
+            await self._try_credentials()
+        except DeniedError as error:
+            if error.status == 401 or not self._proven:
+                raise SignInError(self._refusal(error), error.status) from None
+        self._proven = True
+
+    async def _try_credentials(self) -> None:
+        assert self.challenge
+        if self.challenge.realm:
+            await self._fetch_token(())
+            return
+        request = Request("GET", self.challenge.asked_at, "sign in")
+        async with self._transport.open(request, self.credentials.basic) as response:
+            if response.status in (401, 429) or response.status >= 500:
+                raise await response.error(self.credentials.secrets)
+
+    def _refusal(self, error: DeniedError) -> str:
+        if not self.credentials:
+            return f"{self._host} needs a user name and password, and none was given ({error})."
+        user = self.credentials.username or "the identity token"
+        return f"{self._host} refused the password of {user} ({error})."
+
+    async def _fetch_token(self, scopes: Scopes) -> tuple[str, float]:
+        started = time.monotonic()
+        fields = parse_object(await self._ask(self._token_request(scopes)), "The token's reply")
+        token, life = fields.get("token") or fields.get("access_token"), fields.get("expires_in")
+        if not (isinstance(token, str) and re.fullmatch(r"[ -~]+", token)):
+            raise TransientError("The token service gave no token.")
+        life = min(life, 86400) if isinstance(life, int | float) and life > 0 else 60
+        return f"Bearer {token}", started + life - min(10, life / 2)
+
+    async def _ask(self, request: Request) -> bytes:
+        realm = request.url
+        for _ in range(4):
+            trusted = same_origin(request.url, realm)
+            basic = self.credentials.basic if trusted and not request.body else ""
+            async with self._transport.open(request, basic) as response:
+                if response.status == 200:
+                    return await response.read(MAX_TOKEN_REPLY)
+                if request.body or response.status not in (301, 302, 303, 307, 308):
+                    raise await response.error(self.credentials.secrets)
+                request.url = response.link(response.headers.get("Location", ""))
+        raise StoreError("The token service redirects too many times.")
+
+    def _token_request(self, scopes: Scopes) -> Request:
+        assert self.challenge
+        realm = self._realm(self.challenge)
+        service = [("service", self.challenge.service)] if self.challenge.service else []
+        if not self.credentials.identity_token:
+            query = urlencode([*service, *(("scope", scope) for scope in scopes)])
+            return Request("GET", with_query(realm, query), "sign in")
+        form = [
+            *service,
+            *([("scope", " ".join(scopes))] if scopes else []),
+            ("grant_type", "refresh_token"),
+            ("refresh_token", self.credentials.identity_token),
+            ("client_id", "transship"),
+        ]
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        return Request("POST", realm, "sign in", headers=headers, body=urlencode(form).encode())
+
+    def _realm(self, challenge: Challenge) -> URL:
+        try:
+            realm = challenge.asked_at.join(URL(challenge.realm)).with_user(None)
+        except ValueError:
+            raise StoreError("The registry names a token service that is not legal.") from None
+        declared = self._settings.plain_http or self._settings.insecure
+        if realm.scheme != "https" and not (realm.scheme == "http" and declared):
+            raise SignInError(
+                f"{self._host} asks for a sign-in without TLS at {realm.host}, "
+                "and is not declared insecure."
+            )
+        return realm

@@ -1,0 +1,1 @@
+"""Where images live: registries and OCI layout directories, behind one interface."""

@@ -1,0 +1,137 @@
+"""The interface that a registry and a family of OCI layouts share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Protocol
+
+from tool.errors import ToolError
+from tool.http.retry import Retries
+from tool.manifest import Descriptor, Manifest
+from tool.reference import Location
+from tool.tasks import Once
+
+
+class Upload(Protocol):
+    """An upload that has been opened, and can be tried once."""
+
+    async def send(self, chunks: AsyncIterator[bytes]) -> None: ...
+
+    async def cancel(self) -> None: ...
+
+
+class Store(ABC):
+    """A set of repositories among which blobs can be shared."""
+
+    def __init__(self, host: str, identity: str, retries: Retries) -> None:
+        self.host = host
+        self.identity = identity  # what is visible here depends on who asks
+        self.retries = retries
+        self._repositories: dict[str, Repository] = {}
+
+    def repository(self, name: str) -> "Repository":
+        if name not in self._repositories:
+            self._repositories[name] = self._open(name)
+        return self._repositories[name]
+
+    @abstractmethod
+    def _open(self, name: str) -> "Repository": ...
+
+    @abstractmethod
+    async def check(self) -> None:
+        """Raises unless the store can be reached and takes the credentials."""
+
+    @abstractmethod
+    async def catalog(self) -> list[str]:
+        """The name of every repository."""
+
+    def warm_up(self, connections: int) -> None:  # noqa: B027
+        """Says that about this many requests are soon to come at once."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Lets go of connections."""
+
+
+class Repository(ABC):
+    def __init__(self, store: Store, name: str) -> None:
+        self.store = store
+        self.name = name
+        self.location = Location(store.host, name)
+        self.glance = Once[None, frozenset[str] | None](lambda _: self._glance())
+        """Its tags, if they could be had cheaply. This saves requests; nothing depends on it."""
+        self._listed: frozenset[str] | None = None
+        self._manifests: dict[str, tuple[bytes, str]] = {}  # unparsed, they take far less room
+        self._fetch = Once[str, None](self._fetch_and_remember)
+
+    async def tags(self) -> list[str]:
+        tags = await self._list_tags()
+        self._listed = frozenset(tags)
+        return tags
+
+    async def lacks(self, tag: str) -> bool:
+        """Whether a glance shows that there is no such tag."""
+        tags = await self.glance(None)
+        return tags is not None and tag not in tags
+
+    async def may_have_tags(self) -> bool:
+        return await self.glance(None) != frozenset()
+
+    async def manifest(self, digest: str) -> Manifest:
+        """Fetched at most once."""
+        if digest not in self._manifests:
+            await self._fetch(digest)
+        return Manifest(*self._manifests[digest], digest)
+
+    def remember(self, manifest: Manifest) -> Descriptor:
+        self._manifests[manifest.digest] = manifest.raw, manifest.media_type
+        return manifest.descriptor()
+
+    async def _fetch_and_remember(self, digest: str) -> None:
+        self.remember(await self.fetch_manifest(digest))
+
+    async def _glance(self) -> frozenset[str] | None:
+        try:
+            return self._listed if self._listed is not None else await self._few_tags()
+        except ToolError:
+            return None
+
+    async def _few_tags(self) -> frozenset[str] | None:
+        return frozenset(await self._list_tags())
+
+    def expect(self, push: bool = False, mount_from: "Repository | None" = None) -> None:  # noqa: B027
+        """Says how it is about to be used, so that one sign-in can cover it all."""
+
+    @abstractmethod
+    async def _list_tags(self) -> list[str]: ...
+
+    @abstractmethod
+    async def find(self, reference: str) -> Descriptor | None:
+        """What a tag or digest points to, without reading the manifest if that can be helped."""
+
+    @abstractmethod
+    async def fetch_manifest(self, reference: str) -> Manifest: ...
+
+    @abstractmethod
+    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+        """Stores it under a tag or its digest or, with neither, as a part of something else.
+
+        Tells whether the store itself lists it among the referrers of its subject.
+        """
+
+    @abstractmethod
+    async def referrers(self, digest: str) -> list[Descriptor]:
+        """The referrers that the store itself lists."""
+
+    @abstractmethod
+    async def lists_referrers(self, digest: str) -> bool:
+        """Whether `referrers` can ever find any. The digest is any that is in the repository."""
+
+    @abstractmethod
+    async def has_blob(self, blob: Descriptor) -> bool: ...
+
+    @abstractmethod
+    def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
+        """One attempt at the bytes from an offset on, unchecked."""
+
+    @abstractmethod
+    async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
+        """An open upload, or None if the blob could be had from that repository of this store."""

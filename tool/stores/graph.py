@@ -1,0 +1,49 @@
+"""All the manifests of one image."""
+
+from typing import NamedTuple
+
+from tool.errors import ContentError
+from tool.manifest import MAX_INDEX_DEPTH, Descriptor, Manifest
+from tool.stores.base import Repository
+from tool.tasks import each
+
+MAX_MANIFESTS = 5000
+AT_ONCE = 16
+
+
+class Graph(NamedTuple):
+    levels: list[list[Manifest]]  # the root, its children, theirs, and so on
+
+    @property
+    def root(self) -> Manifest:
+        return self.levels[0][0]
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        return list({each.digest: each for level in self.levels for each in level}.values())
+
+    @property
+    def blobs(self) -> list[Descriptor]:
+        """Each once, the largest first."""
+        blobs = {blob.digest: blob for manifest in self.manifests for blob in manifest.blobs}
+        return sorted(blobs.values(), key=lambda blob: -blob.size)
+
+    @property
+    def attestations(self) -> set[str]:
+        entries = (entry for manifest in self.manifests for entry in manifest.children)
+        return {entry.digest for entry in entries if entry.is_attestation}
+
+
+async def load_graph(source: Repository, digest: str) -> Graph:
+    levels = [[await source.manifest(digest)]]
+    while below := dict.fromkeys(e.digest for index in levels[-1] for e in index.children):
+        check_extent(digest, len(levels), sum(map(len, levels)) + len(below))
+        levels.append(await each(below, source.manifest, AT_ONCE))
+    return Graph(levels)
+
+
+def check_extent(digest: str, depth: int, manifests: int) -> None:
+    if depth > MAX_INDEX_DEPTH:
+        raise ContentError(f"{digest} nests deeper than the limit of {MAX_INDEX_DEPTH} levels.")
+    if manifests > MAX_MANIFESTS:
+        raise ContentError(f"{digest} has more than the limit of {MAX_MANIFESTS:,} manifests.")

@@ -1,0 +1,155 @@
+"""OCI layout directories. Repository R of a store is the layout at its directory/R."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from tool.errors import ContentError, NotFoundError
+from tool.http.limits import Bandwidth
+from tool.http.retry import Retries
+from tool.job import RegistrySettings
+from tool.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
+from tool.reference import is_digest, is_repository
+from tool.stores.base import Repository, Store, Upload
+from tool.stores.disk import disk_errors, new_file
+from tool.stores.layout_index import LayoutIndex
+
+CHUNK_SIZE = 2**18
+
+
+class Layouts(Store):
+    def __init__(self, host: str, settings: RegistrySettings, retries: Retries) -> None:
+        super().__init__(host, settings.directory, retries)
+        self.directory = Path(settings.directory)
+        self.bandwidth = Bandwidth(settings.bandwidth)
+
+    def _open(self, name: str) -> Repository:
+        return Layout(self, name)
+
+    async def check(self) -> None:
+        with disk_errors(f"open {self.host}"), suppress(FileNotFoundError):  # made when written to
+            os.scandir(self.directory).close()
+
+    async def catalog(self) -> list[str]:
+        def fail(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError):
+                raise error
+
+        names = []
+        with disk_errors(f"list the repositories of {self.host}"):
+            for folder, folders, files in os.walk(self.directory, onerror=fail):
+                folders[:] = [name for name in folders if is_repository(name)]
+                if "index.json" in files and Path(folder) != self.directory:
+                    names.append(Path(folder).relative_to(self.directory).as_posix())
+        return sorted(names)
+
+
+class Layout(Repository):
+    def __init__(self, layouts: Layouts, name: str) -> None:
+        super().__init__(layouts, name)
+        self._layouts = layouts
+        self._index = LayoutIndex(layouts.directory / name, str(self.location))
+
+    async def _list_tags(self) -> list[str]:
+        if not self._index.exists:
+            raise NotFoundError(f"There is no OCI layout at {self.location}: no index.json.")
+        return list(self._index.tagged)
+
+    async def _few_tags(self) -> frozenset[str]:
+        return frozenset(self._index.tagged)
+
+    async def find(self, reference: str) -> Descriptor | None:
+        if not is_digest(reference):
+            return self._index.tagged.get(reference)
+        try:
+            return self._read_manifest(reference).descriptor()
+        except (NotFoundError, ContentError):
+            return None
+
+    async def fetch_manifest(self, reference: str) -> Manifest:
+        if is_digest(reference):
+            return self._read_manifest(reference)
+        if entry := self._index.tagged.get(reference):
+            return self._read_manifest(entry.digest, entry.media_type)
+        await self._list_tags()
+        raise NotFoundError(f"{self.location} has no tag {reference}.")
+
+    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+        with disk_errors(f"write to {self.location}"):
+            with new_file(self._file(manifest.digest)) as file:
+                file.write(manifest.raw)
+            if reference:
+                await self._index.add(manifest, "" if is_digest(reference) else reference)
+        return False
+
+    async def lists_referrers(self, digest: str) -> bool:
+        return bool(self._index.untagged)
+
+    async def referrers(self, digest: str) -> list[Descriptor]:
+        """Other tools keep them as untagged entries. We write the tag that registries use."""
+        return self._index.referrers(self._read_manifest).get(digest, [])
+
+    async def has_blob(self, blob: Descriptor) -> bool:
+        return _has_size(self._file(blob.digest), blob.size)
+
+    async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
+        async for chunk in self._layouts.bandwidth.pace(self._read(blob, offset)):
+            yield chunk
+
+    async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
+        if await self.has_blob(blob):
+            return None
+        target, other = self._file(blob.digest), self._file(blob.digest, mount_from)
+        if _has_size(other, blob.size):
+            with suppress(OSError):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.hardlink_to(other)
+                return None
+        return _FileUpload(target, self._layouts.bandwidth, f"write to {self.location}")
+
+    async def _read(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
+        while True:  # opened for each chunk, so that an abandoned read holds no file
+            with disk_errors(f"read the blob {blob.digest} of {self.location}"):
+                with self._file(blob.digest).open("rb", buffering=0) as file:
+                    chunk = os.pread(file.fileno(), CHUNK_SIZE, offset)
+                if not chunk:
+                    raise ContentError("The file is cut short.")
+            offset += len(chunk)
+            yield chunk
+            await asyncio.sleep(0)
+
+    def _read_manifest(self, digest: str, media_type: str = "") -> Manifest:
+        with disk_errors(f"read {self.location}@{digest}"), self._file(digest).open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_MANIFEST_SIZE:
+                raise ContentError(f"It is larger than the limit of {MAX_MANIFEST_SIZE:,} bytes.")
+            return Manifest(file.read(), media_type, digest)
+
+    def _file(self, digest: str, name: str | None = None) -> Path:
+        folder = self._layouts.directory / (self.name if name is None else name)
+        return folder.joinpath("blobs", *digest.split(":"))
+
+
+class _FileUpload:
+    def __init__(self, path: Path, bandwidth: Bandwidth, purpose: str) -> None:
+        self._path = path
+        self._bandwidth = bandwidth
+        self._purpose = purpose
+
+    async def send(self, chunks: AsyncIterator[bytes]) -> None:
+        with disk_errors(self._purpose), new_file(self._path) as file:
+            async for chunk in self._bandwidth.pace(chunks):
+                file.write(chunk)
+            file.flush()
+            await asyncio.to_thread(os.fsync, file.fileno())
+
+    async def cancel(self) -> None:
+        """Nothing is on disk until it is sent."""
+
+
+def _has_size(path: Path, size: int) -> bool:
+    try:
+        return path.stat().st_size == size
+    except OSError:
+        return False

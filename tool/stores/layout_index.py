@@ -1,0 +1,90 @@
+"""A layout's index.json, which holds its tags. Several processes may add to it at once."""
+
+import asyncio
+import fcntl
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from tool.manifest import Descriptor, Manifest
+from tool.reference import is_tag
+from tool.stores.disk import disk_errors, new_file
+
+REF_NAME = "org.opencontainers.image.ref.name"
+
+
+class LayoutIndex:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder = folder
+        self._name = name
+        self._file = folder / "index.json"
+        self._unsaved: list[Descriptor] = []
+        self._saving = asyncio.Lock()
+        self._referrers: dict[str, list[Descriptor]] | None = None
+
+    @property
+    def exists(self) -> bool:
+        return os.path.lexists(self._file)
+
+    @cached_property
+    def tagged(self) -> dict[str, Descriptor]:
+        return {tag: entry for entry in self._read().children if (tag := _tag(entry))}
+
+    @cached_property
+    def untagged(self) -> list[Descriptor]:
+        return [entry for entry in self._read().children if not _tag(entry)]
+
+    def referrers(self, read: Callable[[str], Manifest]) -> dict[str, list[Descriptor]]:
+        """The untagged entries, by subject."""
+        if self._referrers is None:
+            found: dict[str, list[Descriptor]] = {}
+            for manifest in (read(entry.digest) for entry in self.untagged):
+                found.setdefault(manifest.subject, []).append(manifest.as_referrer())
+            self._referrers = found
+        return self._referrers
+
+    async def add(self, manifest: Manifest, tag: str) -> None:
+        """Entries that arrive while the file is being written share the next write."""
+        entry = manifest.descriptor(annotations={REF_NAME: tag}) if tag else manifest.descriptor()
+        self._unsaved.append(entry)
+        try:
+            async with self._saving:
+                if entry in self._unsaved:
+                    batch = list(self._unsaved)
+                    await asyncio.to_thread(self._save, batch)
+                    self._unsaved = [other for other in self._unsaved if other not in batch]
+        except BaseException:
+            self._unsaved = [other for other in self._unsaved if other is not entry]
+            raise
+        if tag:
+            self.tagged[tag] = entry
+
+    def _read(self) -> Manifest:
+        with disk_errors(f"read the index.json of {self._name}"):
+            return Manifest(self._file.read_bytes()) if self.exists else Manifest.index([])
+
+    def _save(self, batch: list[Descriptor]) -> None:
+        lock = os.open(self._folder, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (marker := self._folder / "oci-layout").exists():
+                marker.write_text('{"imageLayoutVersion":"1.0.0"}')
+            index, new = self._read(), {_key(entry): entry for entry in batch}
+            kept = [entry for entry in index.children if _key(entry) not in new]
+            with new_file(self._file) as file:
+                file.write(index.with_entries([*kept, *new.values()]).raw)
+                file.flush()
+                os.fsync(file.fileno())
+        finally:
+            os.close(lock)
+
+
+def _tag(entry: Descriptor) -> str:
+    """Some tools write a whole reference here, and not just its tag."""
+    tag = entry.annotation(REF_NAME).rpartition(":")[2]
+    return tag if is_tag(tag) else ""
+
+
+def _key(entry: Descriptor) -> str:
+    return entry.annotation(REF_NAME) or entry.digest

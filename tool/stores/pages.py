@@ -1,0 +1,63 @@
+"""Lists that a registry gives page by page. A page that fails is an error, never an end."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from yarl import URL
+
+from tool.errors import ContentError, StoreError
+from tool.http.client import Client
+from tool.http.messages import Request, Response, with_query
+from tool.manifest import parse_object
+
+PAGE_SIZE = 1000
+MAX_PAGES = 10_000
+MAX_PAGE_SIZE = 32 * 2**20
+MAX_ENTRIES = 1_000_000
+_LINK = re.compile(r'<([^<>]*)>[^<]*?\brel\s*=\s*"?next\b', re.IGNORECASE)
+
+
+async def read_list(client: Client, request: Request, key: str, sized: bool = True) -> list[Any]:
+    """Every entry. Raises NotFoundError only if the first page is not there."""
+    response = await _first_page(client, request, sized)
+    entries, following = read_page(response, key)
+    seen = {response.url}
+    while following:
+        if following in seen or len(seen) >= MAX_PAGES or len(entries) > MAX_ENTRIES:
+            raise StoreError(
+                f"The list goes round in a circle, or past {MAX_PAGES:,} pages "
+                f"or {MAX_ENTRIES:,} entries."
+            ).during(f"{request.purpose} at {client.host}")
+        seen.add(following)
+        try:
+            response = await client.send(replace(request, url=following), MAX_PAGE_SIZE)
+        except StoreError as error:
+            raise StoreError(f"Page {len(seen)} failed. {error}") from None
+        more, following = read_page(response, key)
+        entries += more
+    return entries
+
+
+def read_page(response: Response, key: str) -> tuple[list[Any], URL | None]:
+    """A page's entries, and the address of the next page."""
+    fields = parse_object(response.body, f"The list of {key} from {response.url.host}")
+    entries = fields.get(key)
+    if not isinstance(entries, list | None) or "errors" in fields:
+        raise ContentError(f"{response.url.host} answered with no list of {key}.")
+    link = _LINK.search(response.header("Link"))
+    return entries or [], response.link(link[1]) if link else None
+
+
+def sized_page(request: Request) -> Request:
+    return replace(request, url=with_query(request.url, f"n={PAGE_SIZE}"))
+
+
+async def _first_page(client: Client, request: Request, sized: bool) -> Response:
+    if sized:
+        try:
+            return await client.send(sized_page(request), MAX_PAGE_SIZE)
+        except StoreError as error:
+            if error.status != 400:  # how a registry with smaller pages refuses ours
+                raise
+    return await client.send(request, MAX_PAGE_SIZE)

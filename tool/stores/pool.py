@@ -1,0 +1,42 @@
+"""The stores of one job: one for each host and user."""
+
+from tool.http.client import Client
+from tool.http.limits import Limits
+from tool.http.retry import Retries
+from tool.job import Job, RegistrySettings
+from tool.reference import Location
+from tool.stores.base import Repository, Store
+from tool.stores.registry import Registry
+from tool.tasks import together
+
+
+class Stores:
+    def __init__(self, job: Job, retries: Retries) -> None:
+        self._job = job
+        self._retries = retries
+        self._stores: dict[tuple[str, RegistrySettings], Store] = {}
+        self._limits: dict[str, Limits] = {}
+        self._written = {location.host for location in job.destinations()}
+
+    def store(self, location: Location) -> Store:
+        key = location.host, self._job.settings_for(location)
+        if key not in self._stores:
+            self._stores[key] = self._open(*key)
+        return self._stores[key]
+
+    def repository(self, location: Location) -> Repository:
+        return self.store(location).repository(location.path)
+
+    async def close(self) -> None:
+        await together(store.close() for store in self._stores.values())
+
+    def _open(self, host: str, settings: RegistrySettings) -> Store:
+        if settings.directory:
+            from tool.stores.layout import Layouts
+
+            return Layouts(host, settings, self._retries)
+        if host not in self._limits:
+            both_ways = host in self._written
+            self._limits[host] = Limits(settings.connections, settings.bandwidth, both_ways)
+        client = Client(host, settings, self._limits[host], self._retries, self._job.idle_timeout)
+        return Registry(client, settings)

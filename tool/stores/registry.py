@@ -1,0 +1,241 @@
+"""The OCI distribution API."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from tool.errors import (
+    ContentError,
+    DeniedError,
+    GaveUpError,
+    NotFoundError,
+    SignInError,
+    StoreError,
+    TransientError,
+)
+from tool.http.client import Client
+from tool.http.messages import Request, Response, Scopes
+from tool.job import RegistrySettings
+from tool.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
+from tool.reference import DOCKER_HUB, is_digest, is_tag
+from tool.stores.base import Repository, Store, Upload
+from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, read_list, read_page, sized_page
+from tool.stores.uploads import RegistryUpload
+from tool.tasks import Once
+
+_ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES)}
+_NO_SUCH_API = {400, 404, 405, 406, 501}
+
+
+class Registry(Store):
+    def __init__(self, client: Client, settings: RegistrySettings) -> None:
+        user = settings.username or settings.helper
+        super().__init__(client.host, f"{user}@{client.host}", client.retries)
+        self.client = client
+        self.chunk_size = settings.chunk_size or 0
+        self.unmountable: set[str] = set()  # repositories that we may not mount from
+        self.has_referrers_api: bool | None = None
+        self.asking_for_referrers = asyncio.Lock()
+        self._catalog = Once[None, list[str]](lambda _: self._list_repositories())
+
+    def _open(self, name: str) -> Repository:
+        return RegistryRepository(self, name)
+
+    def warm_up(self, connections: int) -> None:
+        self.client.warm_up(connections)
+
+    async def check(self) -> None:
+        await self.client.check()
+
+    async def catalog(self) -> list[str]:
+        return await self._catalog(None)
+
+    async def close(self) -> None:
+        await self.client.close()
+
+    async def _list_repositories(self) -> list[str]:
+        advice = "Name the repositories instead of a prefix."
+        if self.host == DOCKER_HUB:
+            raise NotFoundError(f"Docker Hub has no catalog. {advice}")
+        url = await self.client.url("_catalog")
+        request = Request("GET", url, "list the repositories", ("registry:catalog:*",))
+        try:
+            return _names(await read_list(self.client, request, "repositories"))
+        except StoreError as error:
+            if isinstance(error, SignInError) or error.status not in {*_NO_SUCH_API, 401, 403}:
+                raise
+            raise NotFoundError(
+                f"{error.sentence} It has no catalog, or this user may not read it. {advice}"
+            ) from None
+
+
+class RegistryRepository(Repository):
+    def __init__(self, registry: Registry, name: str) -> None:
+        super().__init__(registry, name)
+        self._registry = registry
+        self._client = registry.client
+        self._path = self._full_name(name)
+        self._scopes: Scopes = (f"repository:{self._path}:pull",)
+
+    def expect(self, push: bool = False, mount_from: Repository | None = None) -> None:
+        if push:
+            near = mount_from and mount_from.store is self.store
+            self._scopes = self._push_scopes(mount_from.name if mount_from and near else self.name)
+        self._client.tokens.expect(self._scopes)
+
+    async def _list_tags(self) -> list[str]:
+        tags = _names(await read_list(self._client, await self._tags_request(), "tags"))
+        if illegal := [tag for tag in tags if not is_tag(tag)]:
+            raise ContentError(f"{self.location} lists an illegal tag: {illegal[0][:200]!r}.")
+        return tags
+
+    async def _few_tags(self) -> frozenset[str] | None:
+        request = sized_page(await self._tags_request())
+        try:
+            response = await self._client.send_once(request, MAX_PAGE_SIZE)
+        except NotFoundError as error:
+            return frozenset() if error.code == "NAME_UNKNOWN" else None
+        tags, following = read_page(response, "tags")
+        return None if following or len(tags) == PAGE_SIZE else frozenset(_names(tags))
+
+    async def find(self, reference: str) -> Descriptor | None:
+        try:
+            response = await self._client.send(await self._manifest_request("HEAD", reference))
+            if is_digest(digest := response.header("Docker-Content-Digest")):
+                return Descriptor(digest, 0, _content_type(response), {})
+        except StoreError as error:
+            if not _is_refusal(error):
+                raise
+        try:  # some registries answer only to GET, and only its refusal gives a reason
+            return self.remember(await self.fetch_manifest(reference))
+        except NotFoundError:
+            return None
+
+    async def fetch_manifest(self, reference: str) -> Manifest:
+        request = await self._manifest_request("GET", reference)
+        response = await self._client.send(request, MAX_MANIFEST_SIZE)
+        claimed = reference if is_digest(reference) else response.header("Docker-Content-Digest")
+        try:
+            return Manifest(response.body, _content_type(response), claimed * is_digest(claimed))
+        except ContentError as error:
+            raise error.during(f"{request.purpose} at {self.store.host}") from None
+
+    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+        reference = reference or manifest.digest
+        request = await self._request(
+            "PUT", f"manifests/{reference}", f"write {self._at(reference)}"
+        )
+        request.headers, request.body = {"Content-Type": manifest.media_type}, manifest.raw
+        response = await self._client.send(request)
+        stored = response.header("Docker-Content-Digest")
+        if is_digest(stored) and stored[:7] == manifest.digest[:7] and stored != manifest.digest:
+            raise ContentError(
+                f"{self.location} changed the manifest {manifest.digest} to {stored}."
+            )
+        return "OCI-Subject" in response.headers
+
+    async def lists_referrers(self, digest: str) -> bool:
+        if self._registry.has_referrers_api is None:
+            async with self._registry.asking_for_referrers:
+                if self._registry.has_referrers_api is None:
+                    await self._ask_for_referrers(digest)
+        return bool(self._registry.has_referrers_api)
+
+    async def referrers(self, digest: str) -> list[Descriptor]:
+        return await self._ask_for_referrers(digest) if await self.lists_referrers(digest) else []
+
+    async def has_blob(self, blob: Descriptor) -> bool:
+        purpose = f"look for the blob {short(blob.digest)} in {self.name}"
+        try:
+            await self._client.send(await self._request("HEAD", f"blobs/{blob.digest}", purpose))
+        except (NotFoundError, DeniedError):  # if we may not write either, the upload says why
+            return False
+        return True
+
+    async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
+        purpose = f"read the blob {blob.digest} of {self.name}"
+        request = await self._request("GET", f"blobs/{blob.digest}", purpose)
+        request.headers = {"Range": f"bytes={offset}-"} if offset else {}
+        limits = self._client.limits
+        async with self._client.open(request, limits.download_gate) as response:
+            skip = offset if response.status != 206 else 0
+            async for chunk in limits.bandwidth.pace(response.chunks):
+                if skip < len(chunk):
+                    yield chunk[skip:]
+                skip = max(0, skip - len(chunk))
+
+    async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
+        if mount_from not in self._registry.unmountable:
+            query = f"?mount={blob.digest}&from={self._full_name(mount_from)}"
+            try:
+                return await self._post(blob, query, self._push_scopes(mount_from))
+            except StoreError as error:
+                if not (_is_refusal(error) or error.status == 500):
+                    raise
+                if not isinstance(error, NotFoundError):
+                    self._registry.unmountable.add(mount_from)
+        return await self._post(blob, "", self._push_scopes(self.name))
+
+    async def _post(self, blob: Descriptor, query: str, scopes: Scopes) -> Upload | None:
+        purpose = f"send the blob {short(blob.digest)} to {self.name}"
+        request = await self._request("POST", f"blobs/uploads/{query}", purpose)
+        request.scopes = scopes
+        response = await self._client.send(request)
+        if query and response.status == 201:
+            return None
+        return RegistryUpload(self._client, request, response, blob, self._registry.chunk_size)
+
+    async def _ask_for_referrers(self, digest: str) -> list[Descriptor]:
+        request = await self._request("GET", f"referrers/{digest}", f"list what refers to {digest}")
+        try:
+            entries = await read_list(self._client, request, "manifests", sized=False)
+        except StoreError as error:
+            if error.status not in _NO_SUCH_API:
+                raise
+            # These two speak of the subject, not of the API, so others are still asked about.
+            known = error.code in ("MANIFEST_UNKNOWN", "NAME_UNKNOWN")
+            self._registry.has_referrers_api = self._registry.has_referrers_api or known
+            return []
+        self._registry.has_referrers_api = True
+        return Descriptor.parse_all(entries)
+
+    async def _request(self, method: str, path: str, purpose: str) -> Request:
+        return Request(
+            method, await self._client.url(f"{self._path}/{path}"), purpose, self._scopes
+        )
+
+    async def _tags_request(self) -> Request:
+        return await self._request("GET", "tags/list", f"list the tags of {self.name}")
+
+    async def _manifest_request(self, method: str, reference: str) -> Request:
+        request = await self._request(
+            method, f"manifests/{reference}", f"read {self._at(reference)}"
+        )
+        request.headers = _ACCEPT
+        return request
+
+    def _push_scopes(self, mount_from: str) -> Scopes:
+        other = (
+            () if mount_from == self.name else (f"repository:{self._full_name(mount_from)}:pull",)
+        )
+        return f"repository:{self._path}:pull,push", *other
+
+    def _full_name(self, name: str) -> str:
+        return f"library/{name}" if self.store.host == DOCKER_HUB and "/" not in name else name
+
+    def _at(self, reference: str) -> str:
+        return f"{self.name}{'@' if is_digest(reference) else ':'}{reference}"
+
+
+def _is_refusal(error: StoreError) -> bool:
+    """Whether the registry objects to this one request, so that another kind may do."""
+    hopeless = isinstance(error, SignInError | GaveUpError | TransientError)
+    return not hopeless and error.status not in (0, 429)
+
+
+def _content_type(response: Response) -> str:
+    return response.header("Content-Type").partition(";")[0].strip()
+
+
+def _names(entries: list[Any]) -> list[str]:
+    return list(dict.fromkeys(map(str, entries)))

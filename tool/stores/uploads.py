@@ -1,0 +1,79 @@
+"""Sending a blob to a registry: in one request, or in chunks where a proxy caps bodies."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+
+from yarl import URL
+
+from tool.errors import ToolError
+from tool.http.client import Client
+from tool.http.messages import Request, Response, Scopes, Stream, with_query
+from tool.manifest import Descriptor
+
+SMALL_BLOB = 2**17  # sent from memory, which is cheaper than a stream
+
+
+class RegistryUpload:
+    def __init__(
+        self, client: Client, opening: Request, opened: Response, blob: Descriptor, chunk_size: int
+    ) -> None:
+        self._client = client
+        self._purpose = opening.purpose
+        self._scopes: Scopes = opening.scopes[:1]
+        self._blob = blob
+        self._url = _location(opened)
+        least = opened.header("OCI-Chunk-Min-Length")
+        self._chunk_size = chunk_size and max(
+            chunk_size, int(least[:18]) if least.isdecimal() else 0
+        )
+
+    async def send(self, chunks: AsyncIterator[bytes]) -> None:
+        size, bandwidth = self._blob.size, self._client.limits.bandwidth
+        chunks = bandwidth.pace(chunks)
+        body: bytes | Stream = b""
+        if 0 < self._chunk_size < size:
+            await self._send_in_chunks(_Slicer(chunks))
+        elif size <= SMALL_BLOB:
+            body = b"".join([chunk async for chunk in chunks])
+        else:
+            body = Stream(chunks, size)
+        await self._request("PUT", with_query(self._url, f"digest={self._blob.digest}"), body)
+
+    async def cancel(self) -> None:
+        with suppress(ToolError):  # the registry purges it in time anyway
+            await self._request("DELETE", self._url, None)
+
+    async def _send_in_chunks(self, slicer: "_Slicer") -> None:
+        for start in range(0, self._blob.size, self._chunk_size):
+            size = min(self._chunk_size, self._blob.size - start)
+            where = {"Content-Range": f"{start}-{start + size - 1}"}
+            response = await self._request(
+                "PATCH", self._url, Stream(slicer.take(size), size), where
+            )
+            self._url = _location(response) if "Location" in response.headers else self._url
+
+    async def _request(
+        self, method: str, url: URL, body: bytes | Stream | None, more: dict[str, str] | None = None
+    ) -> Response:
+        headers = {"Content-Type": "application/octet-stream", **(more or {})}
+        request = Request(method, url, self._purpose, self._scopes, headers, body)
+        return await self._client.send_once(request)
+
+
+class _Slicer:
+    """Cuts one stream into consecutive streams of given sizes."""
+
+    def __init__(self, chunks: AsyncIterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = b""
+
+    async def take(self, size: int) -> AsyncGenerator[bytes]:
+        while size:
+            chunk = self._rest or await anext(self._chunks)
+            piece, self._rest = chunk[:size], chunk[size:]
+            size -= len(piece)
+            yield piece
+
+
+def _location(response: Response) -> URL:
+    return response.link(response.header("Location"))

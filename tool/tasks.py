@@ -1,0 +1,92 @@
+"""Ways to run things concurrently."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
+from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+_running: set[asyncio.Task[Any]] = set()  # the loop holds tasks only weakly
+
+
+def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Starts work whose result, or failure, may turn out not to be needed."""
+
+    def forget(task: asyncio.Task[T]) -> None:
+        _running.discard(task)
+        if not task.cancelled():
+            task.exception()
+
+    task = asyncio.create_task(work)
+    _running.add(task)
+    task.add_done_callback(forget)
+    return task
+
+
+async def cancel_spawned() -> None:
+    """Ends what was started on this loop and is no longer needed."""
+    loop = asyncio.get_running_loop()
+    while tasks := [task for task in list(_running) if task.get_loop() is loop]:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def shared(task: asyncio.Task[T]) -> T:
+    """Waits for a task that others need too, so that cancelling this wait leaves it running."""
+    return task.result() if task.done() else await asyncio.shield(task)
+
+
+class Once(Generic[K, T]):
+    """Does the work for each key once, and gives all who ask the same result or error."""
+
+    def __init__(self, work: Callable[[K], Coroutine[Any, Any, T]]) -> None:
+        self._work = work
+        self._tasks: dict[K, asyncio.Task[T]] = {}
+
+    def start(self, key: K) -> asyncio.Task[T]:
+        if key not in self._tasks:
+            self._tasks[key] = spawn(self._work(key))
+        return self._tasks[key]
+
+    async def __call__(self, key: K) -> T:
+        return await shared(self.start(key))
+
+
+class Turns:
+    """A lock for each key, kept only while someone wants it."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def take(self, key: Hashable) -> asyncio.Lock:
+        return self._locks.setdefault(key, asyncio.Lock())
+
+
+async def together(works: Iterable[Awaitable[T]]) -> list[T]:
+    """Lets all of them end, so that nothing is left half done, then raises the first failure."""
+    works = list(works)
+    if len(works) == 1:
+        return [await works[0]]
+    results = []
+    for result in await asyncio.gather(*works, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
+
+
+async def each(items: Iterable[K], work: Callable[[K], Awaitable[T]], at_once: int) -> list[T]:
+    """The results of work on every item, in order, with a bounded number under way."""
+    items = list(items)
+    queue = enumerate(items)
+    results: dict[int, T] = {}
+
+    async def worker() -> None:
+        for index, item in queue:
+            results[index] = await work(item)
+
+    await together(worker() for _ in range(min(at_once, len(items))))
+    return [results[index] for index in range(len(items))]
