@@ -124,12 +124,7 @@ class Migration(migrations.Migration):
                         default=0, help_text="Attempts that were cut short."
                     ),
                 ),
-                (
-                    "key",
-                    models.TextField(
-                        help_text="Makes submitting safe to repeat.", null=True, unique=True
-                    ),
-                ),
+                ("key", models.TextField(blank=True, null=True, unique=True)),
                 (
                     "ticket",
                     models.CharField(
