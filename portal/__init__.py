@@ -1,0 +1,1 @@
+"""The Django project: settings, sign-in, roles, the audit trail and the job runner."""

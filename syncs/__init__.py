@@ -1,0 +1,1 @@
+"""Regions, registries, plans, and the runs that copy images between them."""

@@ -1,0 +1,43 @@
+"""The API's root: sign-in by token, and errors as JSON."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.security import HttpBearer
+
+from portal.jobs.queue import KeyReused, QueueFull
+from portal.models import ApiToken
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        if user := ApiToken.user_of(token.strip()):
+            request.user = user
+        return user
+
+
+api = NinjaAPI(title="Transship", version="1", auth=TokenAuth(), urls_namespace="api")
+api.add_router("", "syncs.api.router")
+
+STATUS_OF = {PermissionDenied: 403, KeyReused: 409, QueueFull: 429}
+
+
+def refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
+    status = next(status for kind, status in STATUS_OF.items() if isinstance(error, kind))
+    return api.create_response(request, {"detail": str(error)}, status=status)
+
+
+for kind in STATUS_OF:
+    api.add_exception_handler(kind, refuse)
+
+
+@api.exception_handler(ValidationError)
+def refuse_input(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    """Reports our own checks in the shape that django-ninja gives its schema errors."""
+    detail = [
+        {"type": "value_error", "loc": ["body", *field.split(".")], "msg": message}
+        for field, errors in error.update_error_dict({}).items()
+        for message in ValidationError(errors).messages
+    ]
+    return api.create_response(request, {"detail": detail}, status=422)

@@ -1,0 +1,1 @@
+"""Runs of any kind, their output, and all that touches django-q2."""

@@ -1,0 +1,106 @@
+"""django-q2's ORM broker, with the message lock made a lease that is also a worker's slot."""
+
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import PurePosixPath
+
+from django.conf import settings
+from django.db import Error, connection
+from django.db.models import Q
+from django.db.models.functions import Now
+from django_q.brokers.orm import ORM
+from django_q.conf import Conf
+from django_q.models import OrmQ
+
+from portal.jobs import queue
+from portal.jobs.kinds import Verdict
+from portal.jobs.models import Pause, Status, TaskRun
+
+logger = logging.getLogger(__name__)
+
+
+def extend_lease(entry: Q) -> bool:
+    expiry = Now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
+    return bool(OrmQ.objects.filter(entry).update(lock=expiry))
+
+
+class LeaseBroker(ORM):  # type: ignore[misc]
+    cluster_id: uuid.UUID | None = None
+
+    def dequeue(self) -> list[tuple[int, str]]:
+        try:
+            # Looks first without the lock, so that an idle lane writes nothing.
+            if any(self._due()):
+                with queue.locked():
+                    if handed_out := self._hand_out():
+                        return handed_out
+        except Error as error:
+            logger.warning("The %s lane cannot reach the database: %s", self.list_key, error)
+            connection.close()
+            time.sleep(1)
+        time.sleep(Conf.POLL)
+        return []
+
+    def acknowledge(self, task_id: int) -> None:
+        """Does nothing: a message goes in the transaction that stores its run's outcome."""
+
+    fail = acknowledge
+
+    def _hand_out(self) -> list[tuple[int, str]]:
+        for run_id in self._due():
+            run = TaskRun.objects.select_for_update().get(pk=run_id)
+            if run.ticket:
+                self._take_back(run)
+                return []
+            run.ticket, run.cluster = uuid.uuid4().hex, self.cluster_id
+            run.save(update_fields=["ticket", "cluster"])
+            extend_lease(Q(taskrun=run))
+            # Signed afresh, so that a change of SECRET_KEY loses no waiting job.
+            return [(run.pk, queue.message_for(run.pk, run.ticket))]
+        return []
+
+    def _take_back(self, run: TaskRun) -> None:
+        if TaskRun.objects.leased().filter(pk=run.pk).exists():
+            return  # renewed at the last moment
+        if run.status == Status.RUNNING:
+            queue.settle(run, queue.died(run, "its worker died or lost the database"))
+        else:
+            queue.settle(run, Verdict(Status.WAITING, "No worker took it up; trying again."))
+
+    def _due(self) -> Iterator[int]:
+        """Runs whose lease has lapsed; then those that may start now, oldest first."""
+        lane = self.list_key
+        locked = Q(queue_entry__lock__gt=Now())  # by a lease, or until a retry is due
+        runs = list(TaskRun.objects.queued(lane).values_list("pk", "ticket", locked))
+        yield from (pk for pk, ticket, is_locked in runs if ticket and not is_locked)
+        free = {pk for pk, ticket, is_locked in runs if not (ticket or is_locked)}
+        busy = sum(bool(ticket) for _, ticket, _ in runs)
+        if not free or busy >= settings.JOB_LANES[lane] or Pause.objects.filter(lane=lane):
+            return
+        earlier = Claims()
+        for pk, claims in TaskRun.objects.queued(lane).values_list("pk", "claims"):
+            if pk in free and not earlier.overlap(claims):
+                yield pk
+            earlier.add(claims)
+
+
+class Claims:
+    """A set of paths, each of which stands for all that is below it too."""
+
+    def __init__(self) -> None:
+        self._paths: set[PurePosixPath] = set()
+        self._above: set[PurePosixPath] = set()
+
+    def add(self, claims: list[str]) -> None:
+        for path in map(PurePosixPath, claims):
+            self._paths.add(path)
+            self._above.update(path.parents)
+
+    def overlap(self, claims: list[str]) -> bool:
+        return any(
+            path in self._above or not self._paths.isdisjoint([path, *path.parents])
+            for path in map(PurePosixPath, claims)
+        )

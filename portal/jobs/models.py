@@ -1,0 +1,198 @@
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Now
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+if TYPE_CHECKING:
+    from portal.jobs.kinds import Job
+
+
+class Status(models.TextChoices):
+    WAITING = "waiting"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.WAITING, Status.RUNNING)
+
+
+class Trigger(models.TextChoices):
+    ADMIN = "admin"
+    API = "api", "API"
+    COMMAND = "command"
+    SCHEDULE = "schedule"
+    SYSTEM = "system"
+
+
+class Batch(models.Model):
+    """Runs that were accepted together."""
+
+    stop_on_failure = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Batch {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("batch", args=[self.pk])
+
+
+class RunQuerySet(models.QuerySet["TaskRun"]):
+    def queued(self, lane: str) -> "RunQuerySet":
+        """The lane's waiting and running runs, in the order they came."""
+        return self.filter(queue_entry__key=lane).order_by("queue_entry")
+
+    def leased(self) -> "RunQuerySet":
+        """Runs that a live worker holds, by the database's clock."""
+        return self.exclude(ticket="").filter(queue_entry__lock__gt=Now())
+
+
+class TaskRun(models.Model):
+    """Any job. This row is the record; the django-q2 message is only its transport.
+
+    People and plans are named as text, so that history outlives them.
+    """
+
+    kind = models.CharField(max_length=20)
+    title = models.TextField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    message = models.TextField(blank=True, help_text="The result, or the reason for a failure.")
+    trigger = models.CharField(max_length=10, choices=Trigger)
+    actor = models.CharField("started by", max_length=150, blank=True)
+    actor_id = models.BigIntegerField(null=True)
+    cancelled_by = models.CharField(max_length=150, blank=True)
+
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    timeout = models.PositiveIntegerField(help_text="Seconds that one attempt may take.")
+    attempts = models.PositiveIntegerField(default=0)
+    deaths = models.PositiveIntegerField(default=0, help_text="Attempts that were cut short.")
+
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="runs")
+    origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="repeats")
+    key = models.TextField(unique=True, null=True, blank=True)  # makes submitting safe to repeat
+
+    queue_entry = models.OneToOneField("django_q.OrmQ", models.DO_NOTHING, null=True)
+    ticket = models.CharField(max_length=32, blank=True, help_text="Names the lease's holder.")
+    cluster = models.UUIDField(null=True, help_text="The cluster that it was last handed to.")
+    claims = models.JSONField(default=list, help_text="Paths that no other run writes meanwhile.")
+
+    progress = models.JSONField(default=dict)
+    line_count = models.PositiveIntegerField(default=0)
+    revision = models.PositiveIntegerField(default=0, help_text="Rises when results change.")
+    request = models.JSONField(default=dict, help_text="What it was asked to do. No secrets.")
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "run"
+        default_permissions = ["view"]
+        permissions = [("manage_queue", "Can pause lanes and cancel runs")]
+        indexes = [
+            models.Index(fields=[field, "-id"]) for field in ("kind", "status", "trigger", "actor")
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @cached_property
+    def job(self) -> "Job":
+        kind: type[Job] = import_string(settings.JOB_KINDS[self.kind])
+        return kind(self)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def is_young(self) -> bool:
+        return timezone.now() - self.created_at < timedelta(seconds=5)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """At the rate of the last few seconds."""
+        progress = self.progress
+        if self.status != Status.RUNNING or not progress.get("rate"):
+            return None
+        return float(
+            round(max(progress["bytes_total"] - progress["bytes_done"], 0) / progress["rate"])
+        )
+
+    @property
+    def duration(self) -> timedelta | None:
+        if not self.started_at:
+            return None
+        return (self.finished_at or timezone.now()) - self.started_at
+
+
+class Level(models.TextChoices):
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+    STDERR = "stderr", "stderr"
+    NOTE = "note"  # written by the portal, not by the child
+
+
+class OutputLine(models.Model):
+    run = models.ForeignKey(TaskRun, models.PROTECT, related_name="lines", db_index=False)
+    number = models.PositiveIntegerField()
+    at = models.DateTimeField(default=timezone.now)
+    level = models.CharField(max_length=10, choices=Level)
+    text = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_line_a_number")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Pause(models.Model):
+    """While this row exists, the lane starts nothing."""
+
+    lane = models.CharField(max_length=20, primary_key=True)
+    actor = models.CharField(max_length=150)
+    since = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"The {self.lane} lane, paused by {self.actor}"
+
+
+class Cluster(models.Model):
+    """One lane's workers on one host, as they last reported."""
+
+    REPORT_EVERY = 3  # seconds
+    ALIVE_FOR = timedelta(seconds=10)
+
+    id = models.UUIDField(primary_key=True)
+    lane = models.CharField(max_length=20)
+    host = models.CharField(max_length=255)
+    pid = models.PositiveIntegerField()
+    workers = models.PositiveIntegerField()
+    draining = models.BooleanField(default=False)
+    started_at = models.DateTimeField(db_default=Now())
+    seen_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.lane} on {self.host}"

@@ -1,0 +1,30 @@
+"""From a button to the page of the runs that it started."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from portal.jobs.models import TaskRun, Trigger
+from portal.jobs.queue import Caller, Refused
+
+
+def follow(
+    request: HttpRequest,
+    start: Callable[[Caller], Sequence[TaskRun]],
+    otherwise: Callable[[], HttpResponse] | None = None,
+) -> HttpResponse:
+    """Starts runs and opens their page. A refusal is said on `otherwise`, or on the same page."""
+    try:
+        first = start(Caller(cast(User, request.user), Trigger.ADMIN))[0]
+    except Refused as error:
+        messages.error(request, str(error))
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
+    else:
+        return redirect(first.batch or first)
+    return otherwise() if otherwise else redirect(request.get_full_path())

@@ -1,0 +1,174 @@
+"""The one function that django-q2's workers run: one attempt at one job, of any kind."""
+
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.sharedctypes import RawValue
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection
+from django.utils import timezone
+
+from portal.encryption import WrongKey
+from portal.jobs import queue
+from portal.jobs.child import Child
+from portal.jobs.kinds import CannotStart, Verdict
+from portal.jobs.lease import Lease, LeaseLost
+from portal.jobs.models import Status, TaskRun
+from portal.jobs.transcript import Transcript
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+Judge = Callable[[TaskRun], Verdict]
+
+OUTAGE = (OperationalError, InterfaceError)
+STORE_EVERY = 0.1  # seconds, as are the next three
+CHECK_CANCEL_EVERY = 0.25
+RENEW_EVERY = 1
+GRACE_BEFORE_KILL = 0.5
+MAX_BACKLOG = 5000
+
+
+class Flag:
+    """Shared with forked processes. It has no lock, which a killed process could take with it."""
+
+    def __init__(self) -> None:
+        self._value: Any = RawValue("b", 0)
+
+    def set(self) -> None:
+        self._value.value = 1
+
+    def is_set(self) -> bool:
+        return bool(self._value.value)
+
+    def wait(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self.is_set() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return self.is_set()
+
+
+halt = Flag()  # stop now and requeue; each cluster puts its own here before it forks
+
+
+def execute(run_id: int, ticket: str) -> None:
+    with suppress(LeaseLost):
+        Attempt(Lease(run_id, ticket)).run()
+
+
+class Attempt:
+    def __init__(self, lease: Lease) -> None:
+        self.lease = lease
+        self.transcript: Transcript | None = None
+        self._stored_at = self._checked_at = 0.0
+
+    def run(self) -> None:
+        try:
+            judge = self._attempt()
+            _despite_outage(lambda: self._settle(judge))
+        except LeaseLost:
+            raise
+        except Exception as error:
+            reason = str(error)
+            if not isinstance(error, CannotStart | WrongKey):
+                logger.exception("A job failed inside the portal")
+                reason = f"The portal hit a {type(error).__name__}; the workers' log has more."
+            self.transcript = None
+            _despite_outage(lambda: self._settle(lambda run: Verdict(Status.FAILED, reason)))
+
+    def _attempt(self) -> Judge:
+        if not _despite_outage(self.lease.renew):
+            raise LeaseLost
+        run, instructions = _despite_outage(self._begin)
+        self.transcript = transcript = Transcript(run)
+        with Child(run.job.command, run.job.environment()) as child:
+            child.send(instructions | {"lease": self.lease.seconds})
+            stopped = self._watch(child, transcript, deadline=time.monotonic() + run.timeout)
+            self._drain(child, transcript)
+        exit_status = child.exit_status or 0
+        # A child that got to its end has done its work, even if it was being stopped just then.
+        if (closing := transcript.closing) and not (stopped and exit_status):
+            return lambda run: run.job.conclude(closing, exit_status)
+        return stopped or self._explain_exit(exit_status, transcript.last_complaint)
+
+    def _begin(self) -> tuple[TaskRun, dict[str, Any]]:
+        with self.lease.holding() as run:
+            run.status, run.message = Status.RUNNING, ""
+            run.started_at = run.started_at or timezone.now()
+            run.attempts += 1
+            queue.note(run, f"Attempt {run.attempts} started on {socket.gethostname()}.")
+            run.save()
+            return run, run.job.prepare()
+
+    def _watch(self, child: Child, transcript: Transcript, deadline: float) -> Judge | None:
+        """Serves the child until it ends, or returns why it must be stopped."""
+        while child.exit_status is None:
+            for stream, line in child.read(0.02):
+                transcript.add(stream, line)
+            if halt.is_set():
+                return lambda run: Verdict(Status.WAITING, "Requeued, as its workers were stopped.")
+            if time.monotonic() > deadline:
+                return lambda run: Verdict(Status.FAILED, f"Timed out after {run.timeout} s.")
+            try:
+                if self._keep_in_touch(child, transcript):
+                    return queue.cancelled
+            except OUTAGE:  # the backlog keeps, and the child goes on while its lease lasts
+                connection.close()
+                time.sleep(0.1)
+        return None
+
+    def _keep_in_touch(self, child: Child, transcript: Transcript) -> bool:
+        """Renews and stores whatever is due. Returns whether the run was cancelled."""
+        now = time.monotonic()
+        if self.lease.age > min(RENEW_EVERY, self.lease.seconds / 6) and self.lease.renew():
+            child.send({})
+        overdue = transcript.backlog and now - self._stored_at > STORE_EVERY
+        if overdue or transcript.checkpoint is not None or transcript.backlog > MAX_BACKLOG:
+            with self.lease.holding() as run:
+                transcript.store(run)
+            if transcript.checkpoint is not None and not run.cancelled_by:
+                child.send({"stored": transcript.checkpoint})
+            transcript.forget()
+            self._stored_at = time.monotonic()
+        if now - self._checked_at < CHECK_CANCEL_EVERY:
+            return False
+        self._checked_at = now
+        return self.lease.cancel_requested()
+
+    def _drain(self, child: Child, transcript: Transcript) -> None:
+        """Ends a child that is still running, and keeps its last words."""
+        kill_at = time.monotonic() + GRACE_BEFORE_KILL
+        while child.exit_status is None:
+            child.send_signal(signal.SIGTERM if time.monotonic() < kill_at else signal.SIGKILL)
+            for stream, line in child.read(0.05):
+                transcript.add(stream, line)
+
+    def _explain_exit(self, exit_status: int, complaint: str) -> Judge:
+        if exit_status < 0:
+            return lambda run: queue.died(run, f"its process was killed by signal {-exit_status}")
+        if exit_status == os.EX_TEMPFAIL:  # how a child says that renewals stopped
+            return lambda run: queue.died(run, "its worker could not renew the lease in time")
+        reason = f"Its process ended with status {exit_status} before it had finished. {complaint}"
+        return lambda run: Verdict(Status.FAILED, reason.strip())
+
+    def _settle(self, judge: Judge) -> None:
+        with queue.locked(), self.lease.holding() as run:
+            if self.transcript:
+                self.transcript.store(run)
+            queue.settle(run, judge(run))
+
+
+def _despite_outage(action: Callable[[], T]) -> T:
+    while True:
+        try:
+            return action()
+        except OUTAGE as error:
+            if halt.is_set():
+                raise LeaseLost from error
+            logger.warning("Waiting for the database: %s", error)
+            connection.close()
+            time.sleep(0.5)

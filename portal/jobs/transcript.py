@@ -1,0 +1,99 @@
+"""Turns what a child prints into output lines, progress and events, and stores them in batches."""
+
+import json
+import re
+import time
+from collections import deque
+
+from portal.jobs.kinds import Event
+from portal.jobs.models import Level, OutputLine, TaskRun
+
+MAX_LINE_LENGTH = 10_000
+RATE_WINDOW = 5  # seconds
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL takes neither
+
+
+class Transcript:
+    def __init__(self, run: TaskRun) -> None:
+        self.closing: Event | None = None
+        self.checkpoint: int | None = None  # the child waits to hear that this is stored
+        self.last_complaint = ""
+        self._line_count = run.line_count
+        self._lines: list[OutputLine] = []
+        self._events: list[Event] = []
+        self._progress: Event = {}
+        self._samples: deque[tuple[float, int]] = deque()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._lines) + len(self._events) + bool(self._progress)
+
+    def add(self, stream: str, raw: bytes) -> None:
+        text = raw.decode(errors="replace")
+        if stream == "stderr":
+            self.last_complaint = self._add_line(Level.STDERR, text) or self.last_complaint
+        elif event := _parse(text):
+            self._add_event(event)
+        else:
+            self._add_line(Level.INFO, text)
+
+    def store(self, run: TaskRun) -> None:
+        """Writes the backlog. Safe to repeat: `forget` drops it once the transaction commits."""
+        for line in self._lines:
+            line.run = run
+        OutputLine.objects.bulk_create(self._lines, batch_size=2000, ignore_conflicts=True)
+        if self._events:
+            run.job.record(self._events)
+            run.revision += 1
+        run.line_count, run.progress = self._line_count, self._progress or run.progress
+        run.save(update_fields=["line_count", "progress", "revision"])
+
+    def forget(self) -> None:
+        self._lines, self._events, self._progress, self.checkpoint = [], [], {}, None
+
+    def _add_event(self, event: Event) -> None:
+        if "text" in event:
+            level = event.get("level")
+            self._add_line(Level(level) if level in Level.values else Level.INFO, event["text"])
+        match event["event"]:
+            case "checkpoint":
+                self.checkpoint = event["n"]
+            case "progress":
+                self._progress = event | {"rate": self._rate(event.get("bytes_done", 0))}
+            case "finished":
+                self.closing = event
+            case name if name != "log":
+                self._events.append(event)
+
+    def _add_line(self, level: Level, text: str) -> str:
+        text = _storable(text)
+        if len(text) > MAX_LINE_LENGTH:
+            text = f"{text[:MAX_LINE_LENGTH]} [cut: {len(text) - MAX_LINE_LENGTH} more characters]"
+        self._line_count += 1
+        self._lines.append(OutputLine(number=self._line_count, level=level, text=text))
+        return text.strip()
+
+    def _rate(self, done: int) -> float:
+        """Bytes a second over the last few seconds."""
+        now = time.monotonic()
+        while len(self._samples) > 1 and now - self._samples[1][0] > RATE_WINDOW:
+            self._samples.popleft()
+        self._samples.append((now, done))
+        then, done_then = self._samples[0]
+        return max(done - done_then, 0) / (now - then) if now - then > 0.2 else 0
+
+
+def _parse(text: str) -> Event | None:
+    if not text.startswith("{"):
+        return None
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(fields.get("event"), str) or not isinstance(fields.get("text", ""), str):
+        return None
+    return {k: _storable(v) if isinstance(v, str) else v for k, v in fields.items()}
+
+
+def _storable(text: str) -> str:
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from portal.jobs import queue
+from portal.jobs.models import Batch, TaskRun
+from portal.pages import Request, render_live, whole_number
+
+LINES_AT_ONCE = 500
+
+
+def visible_run(request: Request, run_id: int) -> TaskRun:
+    run = get_object_or_404(TaskRun, pk=run_id)
+    if not run.job.may_view(request.user):
+        raise PermissionDenied("Your role does not let you see this run.")
+    return run
+
+
+@login_required
+def run_page(request: Request, run_id: int) -> HttpResponse:
+    """The page starts at the end of the output. Each poll adds the lines after its cursor."""
+    run = visible_run(request, run_id)
+    tail = max(run.line_count - LINES_AT_ONCE, 0)
+    after = whole_number(request, "after") if request.htmx else tail
+    cursor = min(after + LINES_AT_ONCE, run.line_count)
+    lines = run.lines.filter(number__gt=after, number__lte=cursor).order_by("number")
+    context: dict[str, Any] = {
+        "title": run.title,
+        "run": run,
+        "lines": lines.values_list("number", "level", "text") if cursor > after else [],
+        "skipped": after,
+        "cursor": cursor,
+        "eager": run.is_young or cursor < run.line_count,
+        "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
+    }
+    if not request.htmx or whole_number(request, "revision") != run.revision:
+        context |= {"results": run.job.template, **run.job.context(request)}
+    live = not run.is_finished or cursor < run.line_count
+    return render_live(request, "jobs/run.html", "jobs/run_update.html", context, live=live)
+
+
+@login_required
+@require_POST
+def cancel_run(request: Request, run_id: int) -> HttpResponse:
+    run = visible_run(request, run_id)
+    queue.cancel(run, request.user)
+    return redirect(run)
+
+
+@login_required
+def batch_page(request: Request, batch_id: int) -> HttpResponse:
+    batch = get_object_or_404(Batch, pk=batch_id)
+    runs = list(batch.runs.defer("request", "claims").order_by("pk"))
+    if not runs[0].job.may_view(request.user):  # a batch's runs are all of one kind
+        raise PermissionDenied("Your role does not let you see this batch.")
+    finished = sum(run.is_finished for run in runs)
+    context = {"title": str(batch), "batch": batch, "runs": runs, "finished": finished}
+    live = finished < len(runs)
+    return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)

@@ -1,0 +1,49 @@
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from portal import startup, web
+from portal.jobs.cluster import Lane
+from portal.supervisor import Service, Supervisor
+
+
+class Command(BaseCommand):
+    help = "Migrates, then runs the web server and the workers."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--bind", default="127.0.0.1:8000", metavar="HOST:PORT", help="default: %(default)s"
+        )
+
+    def handle(self, *args: Any, bind: str, **options: Any) -> None:
+        site = self.web_service(bind)
+        Supervisor(self.lane_services(list(settings.JOB_LANES)), [site]).run()
+
+    def web_service(self, bind: str) -> Service:
+        try:
+            listener = web.listen(bind)
+        except (ValueError, OSError) as error:
+            raise CommandError(f"Cannot listen on {bind}: {error}") from error
+        host = bind.strip().rpartition(":")[0]
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        settings.ALLOWED_HOSTS.append(host)
+        settings.SITE_URL = settings.SITE_URL or address
+        startup.prepare_database()
+        if password := startup.create_first_user():
+            self.say(f"Created user admin with password: {password}")
+            self.say("It is shown only this once.")
+        self.say(f"Transship is at {address}/")
+        return Service("web server", lambda: web.WebServer(listener, settings.WEB_WORKERS).run())
+
+    def lane_services(self, lanes: list[str]) -> list[Service]:
+        return [Service(f"{lane} cluster", partial(_serve_lane, lane)) for lane in lanes]
+
+    def say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+
+def _serve_lane(name: str) -> None:
+    Lane(name).serve()

@@ -1,0 +1,45 @@
+"""The one menu over the admin and our own pages."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    url_name: str
+    permission: str = ""
+
+
+MENU = {
+    "Sync": [
+        Link("Sync a release", "sync_release", "syncs.start_sync"),
+        Link("Plans", "admin:syncs_syncplan_changelist", "syncs.view_syncplan"),
+    ],
+    "History": [
+        Link("Runs", "admin:jobs_taskrun_changelist", "jobs.view_taskrun"),
+        Link("Images", "admin:syncs_imageresult_changelist", "syncs.view_imageresult"),
+    ],
+    "Set up": [
+        Link("Regions", "admin:syncs_region_changelist", "syncs.view_region"),
+        Link("Registries", "admin:syncs_registry_changelist", "syncs.view_registry"),
+        Link("Credentials", "admin:syncs_credential_changelist", "syncs.view_credential"),
+        Link("Users", "admin:auth_user_changelist", "auth.view_user"),
+    ],
+}
+
+
+def menu_for(request: HttpRequest) -> dict[str, list[dict[str, Any]]]:
+    """The sections and links that this user may follow, with the current one marked."""
+    sections: dict[str, list[dict[str, Any]]] = {}
+    for section, links in MENU.items():
+        for link in links:
+            if not link.permission or request.user.has_perm(link.permission):
+                url = reverse(link.url_name)
+                current = request.path == url or (url != "/" and request.path.startswith(url))
+                item = {"label": link.label, "url": url, "current": current}
+                sections.setdefault(section, []).append(item)
+    return sections

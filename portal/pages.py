@@ -1,0 +1,36 @@
+"""What the views of every app share."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HTMX_STOP_POLLING
+from django_htmx.middleware import HtmxDetails
+
+
+class Request(HttpRequest):
+    """A request that has passed sign-in."""
+
+    user: User
+    htmx: HtmxDetails
+
+
+def render_live(
+    request: Request, page: str, fragment: str, context: dict[str, Any], *, live: bool = True
+) -> HttpResponse:
+    """One URL serves a page and the fragment that it polls for, until it is no longer `live`."""
+    context |= {"live": live}
+    if request.htmx:
+        response = render(request, fragment, context, status=200 if live else HTMX_STOP_POLLING)
+    else:
+        response = render(request, page, context)
+    add_never_cache_headers(response)
+    return response
+
+
+def whole_number(request: HttpRequest, name: str, default: int = 0) -> int:
+    """A cursor or page number from the query string."""
+    text = request.GET.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 18 else default

@@ -1,0 +1,176 @@
+"""Every setting comes from the environment; docs/settings.md lists them."""
+
+import warnings
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+
+from portal.keys import stored_key
+
+django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Region] run
+env = environ.FileAwareEnv()
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+IN_CHECKOUT = not (PACKAGE_DIR / "templates").exists()
+HOME_DIR = PACKAGE_DIR.parent / "data" if IN_CHECKOUT else Path.home() / ".local/share/transship"
+DATA_DIR = Path(env.str("TRANSSHIP_DATA_DIR", "") or HOME_DIR).expanduser().resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def key(variable: str, file_name: str) -> str:
+    # Read raw: env.str() takes a value that starts with "$" for another variable's name.
+    return env.ENVIRON.get(variable, "").strip() or stored_key(DATA_DIR / file_name)
+
+
+def number(variable: str, default: int, least: int = 1) -> int:
+    text = env.ENVIRON.get(variable, "").strip() or str(default)
+    if not (text.isdecimal() and int(text) >= least):
+        raise SystemExit(f"{variable} must be a whole number, {least} or more, not {text!r}.")
+    return int(text)
+
+
+# Security
+
+DEBUG = env.bool("TRANSSHIP_DEBUG", False)
+SECRET_KEY = key("SECRET_KEY", "secret.key")
+ENCRYPTION_KEY = key("TRANSSHIP_ENCRYPTION_KEY", "encryption.key")
+
+SITE_URL = env.str("TRANSSHIP_URL", "").strip().rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += [host.strip() for host in env.list("TRANSSHIP_ALLOWED_HOSTS", default=[])]
+if site_host := urlsplit(SITE_URL).hostname:
+    ALLOWED_HOSTS.append(site_host)
+    CSRF_TRUSTED_ORIGINS = [SITE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https://")
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+
+# The site
+
+INSTALLED_APPS = [
+    "portal",
+    "portal.jobs",
+    "syncs",
+    "django_q",
+    "django_htmx",
+    "ninja",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "portal.middleware.viewer_time_zone",
+    "portal.middleware.whole_page_redirects",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside the portal package.
+        "DIRS": [PACKAGE_DIR.parent / "templates"] if IN_CHECKOUT else [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": [
+                "django.templatetags.static",
+                "portal.templatetags.portal",
+                "syncs.templatetags.formats",
+            ],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+ROOT_URLCONF = "portal.urls"
+WEB_WORKERS = number("TRANSSHIP_WEB_WORKERS", 2)
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # so that there is no collectstatic step
+TIME_ZONE = env.str("TRANSSHIP_TIME_ZONE", "UTC").strip()
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR"}, "portal": {"level": "INFO"}},
+}
+
+# The database
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+if env.ENVIRON.get("DATABASE_URL"):
+    database = env.db()
+else:
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "transship.sqlite3"}
+if database["ENGINE"].endswith("sqlite3"):
+    # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
+    options = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+else:
+    # A host that freezes inside a transaction must not keep its locks.
+    options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=20s"}
+database["OPTIONS"] = options | database.get("OPTIONS", {})
+DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+
+# Jobs
+
+JOB_LANES = {  # each is a django-q2 cluster, with its cap on running jobs
+    "sync": number("TRANSSHIP_SYNC_WORKERS", 5),
+    "short": number("TRANSSHIP_SHORT_WORKERS", 3),
+}
+JOB_KINDS = {
+    "sync": "syncs.jobs.sync.SyncJob",
+    "inspect": "syncs.jobs.inspect.InspectJob",
+}
+JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)
+JOB_LEASE_SECONDS = number("TRANSSHIP_LEASE_SECONDS", 15, least=3)
+
+Q_CLUSTER = {
+    "name": "transship",
+    "orm": "default",
+    "broker_class": "portal.jobs.broker.LeaseBroker",
+    "poll": 0.1,
+    "queue_limit": 0,  # the broker already hands out no more than there are workers
+    "save_limit": -1,  # TaskRun is the record
+    "catch_up": False,
+}
+# django-q2 wants `retry` above `timeout`. Leases take the place of both.
+warnings.filterwarnings("ignore", "Retry and timeout are misconfigured")

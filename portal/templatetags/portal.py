@@ -1,0 +1,47 @@
+"""Tags and filters that every template has."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+
+from portal.navigation import menu_for
+
+register = template.Library()
+
+# A status has a sign and a word, so that colour never carries it alone.
+TONES = {
+    ("good", "✓"): ["succeeded", "copied", "in sync", "connected", "alive"],
+    ("bad", "✕"): ["failed", "unreachable", "down"],
+    ("busy", "●"): ["running"],
+    ("busy", "+"): ["new"],
+    ("warn", "≠"): ["changed", "different"],
+    ("warn", "!"): ["missing", "paused", "draining"],
+    ("quiet", "="): ["unchanged"],
+    ("quiet", "○"): ["waiting", "pending"],
+}
+TONE_OF = {status: tone for tone, statuses in TONES.items() for status in statuses}
+
+
+@register.filter
+def badge(status: str) -> str:
+    tone, sign = TONE_OF.get(status, ("quiet", "⊘"))
+    html = '<span class="badge {}"><i aria-hidden="true">{}</i>{}</span>'
+    return format_html(html, tone, sign, status.capitalize())
+
+
+@register.filter
+def moment(value: datetime | None) -> str:
+    """A time in the viewer's zone."""
+    if not value:
+        return ""
+    local = timezone.localtime(value)
+    html = '<time datetime="{}">{}</time>'
+    return format_html(html, value.isoformat(), f"{local.day} {local:%b %Y, %H:%M:%S %Z}")
+
+
+@register.simple_tag(takes_context=True)
+def menu(context: template.RequestContext) -> dict[str, list[dict[str, Any]]]:
+    return menu_for(context["request"])

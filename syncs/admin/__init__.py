@@ -1,0 +1,3 @@
+from syncs.admin import history, plans, registries
+
+__all__ = ["history", "plans", "registries"]

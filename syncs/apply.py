@@ -1,0 +1,185 @@
+"""Creates or updates the set-up from plain data, through the same forms as the admin."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import models, transaction
+
+from syncs.forms.plans import LISTS, PlanForm, check_destinations
+from syncs.forms.registries import CredentialForm, RegionForm, RegistryForm
+from syncs.models import Credential, Destination, Region, Registry, SyncPlan
+from syncs.validation import clean_path
+from tool.errors import ConfigError
+from tool.fields import Fields
+from tool.files import read_text
+from tool.reference import normalize_host
+
+Record = TypeVar("Record", bound=models.Model)
+PASSWORD_KEYS = ("password", "password_env", "password_file")
+
+
+@dataclass(frozen=True)
+class Change:
+    action: str  # "create", "update" or "keep"
+    subject: str
+
+
+def apply(document: object, folder: Path, *, dry_run: bool = False) -> list[Change]:
+    """Applies all of it or, raising ConfigError, none. Files are named relative to `folder`.
+
+    A key that an entry leaves out keeps its value, and nothing that it leaves out is deleted.
+    """
+    sections = Fields(document, "The file", ("credentials", "regions", "plans"))
+    if not document:
+        raise ConfigError("The file is empty. It takes credentials, regions and plans.")
+    applier = _Applier(folder)
+    with transaction.atomic():
+        for entry in sections.items("credentials"):
+            applier.credential(entry)
+        for entry in sections.items("regions"):
+            applier.region(entry)
+        for entry in sections.items("plans"):
+            applier.plan(entry)
+        transaction.set_rollback(dry_run)
+    return applier.changes
+
+
+class _Applier:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.changes: list[Change] = []
+
+    def credential(self, entry: Any) -> None:
+        with _entry("credential", entry, "name", CredentialForm, *PASSWORD_KEYS) as (name, fields):
+            stored = Credential.objects.filter(name=name).first() or Credential()
+            with self._noting(f"credential {name}", stored):
+                _save(CredentialForm, stored, entry, password=self._password(fields))
+
+    def region(self, entry: Any) -> None:
+        with _entry("region", entry, "name", RegionForm, "registries") as (name, fields):
+            region = Region.objects.filter(name__iexact=name).first() or Region()
+            with self._noting(f"region {region.name or name}", region):
+                _save(RegionForm, region, entry, name=region.name or name)
+            for registry in fields.items("registries"):
+                self.registry(registry, region)
+
+    def registry(self, entry: Any, region: Region) -> None:
+        more = (*PASSWORD_KEYS, "ca_file")
+        with _entry("registry", entry, "host", RegistryForm, *more) as (host, fields):
+            host = normalize_host(host)
+            stored = Registry.objects.filter(host=host).first() or Registry()
+            values: dict[str, Any] = {"region": region.pk, "password": self._password(fields)}
+            if ca_file := fields.text("ca_file").strip():
+                values["ca_bundle"] = read_text(self.folder / ca_file)
+            if name := fields.text("credential").strip():
+                if not (credential := Credential.objects.filter(name=name).first()):
+                    raise ConfigError(f"There is no credential named {name!r}.")
+                values["credential"] = credential.pk
+            with self._noting(f"registry {host}", stored):
+                _save(RegistryForm, stored, entry, **values)
+
+    def plan(self, entry: Any) -> None:
+        with _entry("plan", entry, "name", PlanForm, "destinations") as (name, fields):
+            plan = SyncPlan.objects.filter(name=name).first() or SyncPlan()
+            values: dict[str, Any] = {k: "\n".join(fields.texts(k)) for k in LISTS if k in entry}
+            if source := fields.text("source"):
+                registry, path = _place(source)
+                values |= {"source": registry.pk, "source_path": path or entry.get("source_path")}
+            with self._noting(f"plan {name}", plan):
+                _save(PlanForm, plan, entry, **values)
+                if "destinations" in entry:
+                    _set_destinations(plan, [_place(each) for each in fields.texts("destinations")])
+                check_destinations(plan, list(plan.destinations.all()))
+
+    def _password(self, fields: Fields) -> str:
+        if sum(bool(fields.text(key)) for key in PASSWORD_KEYS) > 1:
+            raise ConfigError(f"Give just one of {', '.join(PASSWORD_KEYS)}.")
+        if variable := fields.text("password_env").strip():
+            if not os.environ.get(variable):
+                raise ConfigError("The variable that password_env names is not set.")
+            return os.environ[variable]
+        if path := fields.text("password_file").strip():
+            return read_text(self.folder / path).rstrip("\n")
+        return fields.text("password")
+
+    @contextmanager
+    def _noting(self, subject: str, record: models.Model) -> Iterator[None]:
+        if any(change.subject == subject for change in self.changes):
+            raise ConfigError("It is in the file twice.")
+        before = _state(record) if record.pk else None
+        yield
+        action = "create" if before is None else "keep" if before == _state(record) else "update"
+        self.changes.append(Change(action, subject))
+
+
+@contextmanager
+def _entry(
+    kind: str, entry: Any, key: str, form: type[forms.ModelForm[Any]], *more_keys: str
+) -> Iterator[tuple[str, Fields]]:
+    """Checks an entry's keys, and names the entry in any error from the block."""
+    name = str(entry.get(key) or "").strip() if isinstance(entry, dict) else ""
+    known = dict.fromkeys([*(field for field in form.base_fields if field != "region"), *more_keys])
+    try:
+        fields = Fields(entry, "It", known)
+        if not name:
+            raise ConfigError(f"It needs a {key}.")
+        yield name, fields
+    except (ConfigError, ValidationError) as error:
+        shown = name.rpartition("@")[2] if kind == "registry" else name  # never user:password@
+        raise ConfigError(f"{kind} {shown or 'entry'}: {_explain(error)}") from None
+
+
+def _explain(error: ConfigError | ValidationError) -> str:
+    if isinstance(error, ConfigError):
+        return str(error)
+    return " ".join(
+        message if field == NON_FIELD_ERRORS else f"{field}: {message}"
+        for field, errors in error.update_error_dict({}).items()
+        for message in ValidationError(errors).messages
+    )
+
+
+def _save(
+    form_class: type[forms.ModelForm[Record]], record: Record, entry: Any, **values: Any
+) -> None:
+    data = forms.model_to_dict(record)
+    given = Fields(entry, "It", entry)
+    for name, field in form_class.base_fields.items():
+        if name in entry and name not in values:
+            data[name] = (
+                given.flag(name) if isinstance(field, forms.BooleanField) else given.text(name)
+            )
+    form = form_class(data | values, instance=record)
+    if not form.is_valid():
+        raise ValidationError(form.errors.as_data())
+    form.save()
+
+
+def _place(text: str) -> tuple[Registry, str]:
+    """Reads "REGION/path" or "HOST/path"."""
+    head, _, path = text.strip().partition("/")
+    registry = Registry.objects.filter(host=head.strip().lower()).first()
+    return registry or Region.named(head).default_registry(), clean_path(path)
+
+
+def _set_destinations(plan: SyncPlan, places: list[tuple[Registry, str]]) -> None:
+    if places != [(each.registry, each.path) for each in plan.destinations.all()]:
+        plan.destinations.all().delete()
+        for registry, path in places:
+            Destination.objects.create(plan=plan, registry=registry, path=path)
+
+
+def _state(record: models.Model) -> list[Any]:
+    """All that is stored of a record and its parts, to tell whether it changed."""
+    parts: list[models.QuerySet[Any]] = [type(record)._default_manager.filter(pk=record.pk)]
+    if isinstance(record, Registry):
+        parts.append(Credential.objects.filter(registry=record))
+    if isinstance(record, SyncPlan):
+        parts.append(record.destinations.all())
+    return [list(part.values()) for part in parts]

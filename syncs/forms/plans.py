@@ -1,0 +1,42 @@
+from django import forms
+from django.core.exceptions import ValidationError
+
+from syncs.forms.fields import PathField
+from syncs.models import Destination, SyncPlan
+from syncs.validation import check_route
+
+LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
+
+
+class PlanForm(forms.ModelForm[SyncPlan]):
+    class Meta:
+        model = SyncPlan
+        fields = [
+            *("name", "source", "source_path", "scope", *LISTS),
+            *("tag_regex", "versions", "highest", "newest"),
+            *("referrers", "overwrite", "deep", "timeout"),
+        ]
+        field_classes = {"source_path": PathField}
+        widgets = {name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS}
+
+
+class DestinationForm(forms.ModelForm[Destination]):
+    class Meta:
+        model = Destination
+        fields = ["registry", "path"]
+        field_classes = {"path": PathField}
+
+
+def check_destinations(plan: SyncPlan, destinations: list[Destination]) -> None:
+    if not destinations:
+        raise ValidationError("A plan needs at least one destination.")
+    locations = [destination.location for destination in destinations]
+    check_route(plan.source_location, locations, prefix=plan.scope == SyncPlan.Scope.PREFIX)
+
+
+class DestinationFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        if self.instance.source_id and not any(self.errors):
+            kept = [form for form in self.forms if form.cleaned_data.get("DELETE") is False]
+            check_destinations(self.instance, [form.instance for form in kept])

@@ -1,0 +1,85 @@
+"""A sync: hands the tool its job, and keeps what it reports of each image."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Count, Q, QuerySet, Sum
+from django.http import HttpRequest
+from django.utils import timezone
+
+from portal.jobs.kinds import Event, Verdict
+from portal.jobs.models import Status
+from syncs.jobs.base import ToolJob
+from syncs.jobs.results import record_results
+from syncs.models import ImageResult, SyncRun
+from syncs.models.runs import Outcome
+from syncs.tables import image_table
+
+IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
+
+
+class SyncJob(ToolJob):
+    label = "Sync"
+    lane = "sync"
+    template = "syncs/run_results.html"
+    unit = "images"
+
+    @property
+    def sync(self) -> QuerySet[SyncRun]:
+        return SyncRun.objects.filter(pk=self.run.pk)
+
+    @property
+    def results(self) -> QuerySet[ImageResult]:
+        return ImageResult.objects.filter(run_id=self.run.pk)
+
+    def prepare(self) -> dict[str, Any]:
+        job: dict[str, Any] = self.run.request["job"] | {
+            "registries": self.registries(self.run.request["regions"]),
+            "cache": str(settings.DATA_DIR / "cache"),
+        }
+        if not self.sync.filter(selected=True).exists():
+            self.results.delete()  # an earlier attempt's half-made choice; it wrote nothing
+            return job
+        unsent = self.results.filter(subject="image").exclude(outcome__in=IN_PLACE)
+        images = unsent.values("source", "source_digest", "destination")
+        return job | {"rules": [], "images": list(images)}
+
+    def record(self, events: list[Event]) -> None:
+        record_results(self.run, events)
+        if any(event["event"] == "selected" for event in events):
+            self.sync.update(selected=True)
+        self._count()
+
+    def conclude(self, closing: Event, exit_status: int) -> Verdict:
+        self.sync.update(bytes_saved=closing.get("bytes_saved", 0))
+        sync = self.sync.get()
+        summary = f"{sync.copied} copied, {sync.unchanged} unchanged, {sync.failed} failed."
+        missing = self.results.exclude(outcome__in=IN_PLACE).order_by("pk").first()
+        if exit_status == 0 and sync.selected and not missing:
+            return Verdict(Status.SUCCEEDED, summary)
+        if missing and missing.error:
+            cause = f"{missing.source}: {missing.error}"
+            return Verdict(Status.FAILED, f"{summary} {cause}")
+        return Verdict(Status.FAILED, closing.get("error") or "Not every image is in place.")
+
+    def wrap_up(self) -> None:
+        error = f"The run ended before this image was confirmed. {self.run.message}"
+        pending = self.results.filter(outcome=Outcome.PENDING)
+        pending.update(outcome=Outcome.FAILED, error=error, at=timezone.now())
+        self._count()
+
+    def may_view(self, user: User) -> bool:
+        return user.has_perm("syncs.view_syncrun")
+
+    def context(self, request: HttpRequest) -> dict[str, Any]:
+        return {"sync": self.sync.defer("request").get(), **image_table(self.results, request)}
+
+    def _count(self) -> None:
+        counts = {
+            outcome: Count("pk", filter=Q(outcome=outcome))
+            for outcome in ("copied", "unchanged", "failed")
+        }
+        self.sync.update(
+            **self.results.aggregate(**counts, bytes_sent=Sum("bytes_sent", default=0))
+        )

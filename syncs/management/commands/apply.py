@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from portal.startup import prepare_database
+from syncs.apply import apply
+from tool import files
+from tool.errors import ConfigError
+
+
+class Command(BaseCommand):
+    help = "Creates or updates regions, registries, credentials and plans: all of a file, or none."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE", help="YAML or JSON")
+        parser.add_argument("--dry-run", action="store_true", help="show the changes, make none")
+
+    def handle(self, *args: Any, file: Path, dry_run: bool, **options: Any) -> None:
+        prepare_database()
+        try:
+            document = files.load(file)
+        except ConfigError as error:
+            raise CommandError(error) from None
+        try:
+            changes = apply(document, file.parent, dry_run=dry_run)
+        except ConfigError as error:
+            raise CommandError(f"{file}: {error} Nothing was changed.") from None
+        for change in changes:
+            self.stdout.write(f"{change.action:7}{change.subject}")
+        if dry_run:
+            self.stdout.write("Dry run: nothing was changed.")

@@ -1,0 +1,16 @@
+from syncs.models.credentials import Credential
+from syncs.models.plans import Destination, SyncPlan
+from syncs.models.registries import Inspection, Region, Registry
+from syncs.models.runs import ImageResult, RunRegion, SyncRun
+
+__all__ = [
+    "Credential",
+    "Destination",
+    "ImageResult",
+    "Inspection",
+    "Region",
+    "Registry",
+    "RunRegion",
+    "SyncPlan",
+    "SyncRun",
+]

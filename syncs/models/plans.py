@@ -1,0 +1,168 @@
+import re
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from syncs.models.registries import Registry
+from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path, tool_errors
+from tool.job import Job
+from tool.reference import Location
+
+FIELD_OF_JOB_KEY = {
+    "source": "source_path",
+    "include": "include",
+    "exclude": "exclude",
+    "names": "tags",
+    "regex": "tag_regex",
+    "versions": "versions",
+    "platforms": "platforms",
+}
+
+
+def words(text: str) -> list[str]:
+    """A list as people type it: a line each, or with commas or spaces between."""
+    return list(dict.fromkeys(re.findall(r"[^\s,;，]+", text)))  # noqa: RUF001
+
+
+class SyncPlan(models.Model):
+    """A saved sync."""
+
+    class Scope(models.TextChoices):
+        PREFIX = "prefix", "The repositories under this path"
+        REPOSITORY = "repository", "The one repository of this name"
+
+    name = models.CharField(max_length=200, unique=True)
+    source = models.ForeignKey(Registry, models.PROTECT, related_name="+")
+    source_path = models.CharField(
+        max_length=255, blank=True, help_text="Such as shop/1.4. Empty: the whole registry."
+    )
+    scope = models.CharField("copy", max_length=10, choices=Scope, default=Scope.PREFIX)
+
+    repositories = models.TextField(
+        blank=True,
+        help_text="Just these names under the path, such as api, web. "
+        "Needed for a registry that has no catalog, such as Docker Hub.",
+    )
+    include = models.TextField(blank=True, help_text="Only names that match, such as api-*.")
+    exclude = models.TextField(blank=True, help_text="No names that match, such as *-debug.")
+
+    tags = models.TextField(
+        blank=True, help_text="Names or patterns, such as latest, v1.*. Empty: all tags."
+    )
+    tag_regex = models.CharField(
+        "tag expression", max_length=500, blank=True, help_text="Also tags that match this regex."
+    )
+    exclude_tags = models.TextField(blank=True, help_text="Names or patterns, such as *-rc*.")
+    versions = models.CharField(
+        "version range", max_length=200, blank=True, help_text="Such as >=1.4 <2."
+    )
+    highest = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Only this many versions of each repository, from the highest down.",
+    )
+    newest = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Only this many images of each repository, by build time. 1 syncs a release.",
+    )
+    platforms = models.TextField(
+        blank=True, help_text="Such as linux/amd64, linux/arm64. Empty: all, which keeps digests."
+    )
+
+    referrers = models.BooleanField(
+        "copy signatures", default=True, help_text="Also SBOMs and attestations."
+    )
+    overwrite = models.BooleanField(
+        "move tags",
+        default=True,
+        help_text="Off: a destination tag that points elsewhere is a conflict, and stays.",
+    )
+    deep = models.BooleanField(
+        "deep check",
+        default=False,
+        help_text="Confirm every manifest and blob of unchanged images too, and repair holes.",
+    )
+    timeout = models.PositiveIntegerField(
+        default=DEFAULT_TIMEOUT,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_TIMEOUT)],
+        help_text="Seconds after which a run is stopped and fails.",
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if self.scope == self.Scope.REPOSITORY and self.repositories.strip():
+            raise ValidationError({"repositories": "Names under a path need a path as source."})
+        if self.repositories.strip() and (self.include + self.exclude).strip():
+            raise ValidationError({"repositories": "Give names or patterns, not both."})
+        try:
+            self.named_repositories()
+        except ValidationError as error:
+            raise ValidationError({"repositories": error}) from None
+        with tool_errors(FIELD_OF_JOB_KEY):
+            source = Location("source.example", self.source_path)
+            Job.parse(self.job(source, [Location("destination.example", "path")]))
+
+    @property
+    def source_location(self) -> Location:
+        return Location(self.source.host, self.source_path)
+
+    def named_repositories(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(clean_path, words(self.repositories)))))
+
+    def job(self, source: Location, destinations: list[Location]) -> dict[str, Any]:
+        """What the tool is asked to do."""
+        names = self.named_repositories()
+        rules = [
+            {
+                "source": str(source.join(name)),
+                "destinations": [str(destination.join(name)) for destination in destinations],
+                "prefix": self.scope == self.Scope.PREFIX and not names,
+                "include": words(self.include.lower()),
+                "exclude": words(self.exclude.lower()),
+                "tags": self._tag_selection(),
+            }
+            for name in names or [""]
+        ]
+        options = {"referrers": self.referrers, "overwrite": self.overwrite, "deep": self.deep}
+        return {"rules": rules, "platforms": words(self.platforms), **options}
+
+    def _tag_selection(self) -> dict[str, Any]:
+        globs = [tag for tag in words(self.tags) if re.search(r"[*?[]", tag)]
+        selection = {
+            "names": [tag for tag in words(self.tags) if tag not in globs],
+            "globs": globs,
+            "regex": self.tag_regex,
+            "exclude": words(self.exclude_tags),
+            "versions": self.versions,
+            "highest": self.highest,
+            "newest": self.newest,
+        }
+        return {key: value for key, value in selection.items() if value}
+
+
+class Destination(models.Model):
+    plan = models.ForeignKey(SyncPlan, models.CASCADE, related_name="destinations")
+    registry = models.ForeignKey(Registry, models.PROTECT, related_name="+")
+    path = models.CharField(
+        max_length=255, blank=True, help_text="Empty: the same path as at the source."
+    )
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+    @property
+    def location(self) -> Location:
+        return Location(self.registry.host, self.path or self.plan.source_path)

@@ -1,0 +1,154 @@
+import hashlib
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+
+from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
+from syncs.validation import validate_ca_bundle, validate_size
+from tool.reference import LAYOUT
+
+
+class Region(models.Model):
+    name = models.CharField(
+        max_length=60,
+        validators=[
+            RegexValidator(r"^\w[\w .-]*\Z", "Use letters, digits, spaces, '.', '_' and '-'.")
+        ],
+        help_text="The name that people use, such as east or cn-shanghai.",
+    )
+    description = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"),
+                name="one_region_a_name",
+                violation_error_message="There is already a region of that name.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def named(cls, name: str) -> "Region":
+        if region := cls.objects.filter(name__iexact=name.strip()).first():
+            return region
+        known = ", ".join(cls.objects.values_list("name", flat=True)[:30]) or "none yet"
+        raise ValidationError(f"There is no region named {name[:60]!r}. Regions: {known}.")
+
+    def default_registry(self) -> "Registry":
+        if registry := self.registries.order_by("-is_default", "pk").first():
+            return registry
+        raise ValidationError(f"Region {self} has no registry yet.")
+
+
+class Registry(models.Model):
+    region = models.ForeignKey(Region, models.CASCADE, related_name="registries")
+    host = models.CharField(
+        max_length=300,
+        unique=True,
+        help_text="Such as registry.example.com:5000; a pasted URL is fine. "
+        "oci:NAME is an OCI layout directory inside the data directory.",
+    )
+    is_default = models.BooleanField(
+        "default for its region",
+        default=False,
+        help_text="Where the region's releases are read and written. Its first registry is.",
+    )
+    credential = models.OneToOneField(
+        Credential,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        help_text="Leave empty to enter a user name and password below, or to be anonymous.",
+    )
+    ca_bundle = models.TextField(
+        "CA bundle",
+        blank=True,
+        validators=[validate_ca_bundle],
+        help_text="Certificates in PEM form, if a private authority signed the registry's.",
+    )
+    plain_http = models.BooleanField(
+        "plain HTTP", default=False, help_text="No TLS: passwords and images travel in the clear."
+    )
+    skip_verify = models.BooleanField(
+        "skip TLS verification",
+        default=False,
+        help_text="Accept any certificate. A CA bundle is the safer way.",
+    )
+    bandwidth = models.CharField(
+        max_length=20,
+        blank=True,
+        validators=[validate_size],
+        help_text="The most that one run moves in a second, such as 20 MB. Empty: no limit.",
+    )
+    connections = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+        help_text="The most that one run opens at once. Empty: the tool's default.",
+    )
+    chunk_size = models.CharField(
+        max_length=20,
+        blank=True,
+        validators=[validate_size],
+        help_text="Upload in pieces of this size, for a proxy that caps request bodies.",
+    )
+
+    class Meta:
+        ordering = ["region__name", "host"]
+        verbose_name_plural = "registries"
+
+    def __str__(self) -> str:
+        return f"{self.region} · {self.host}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        defaults = self.region.registries.filter(is_default=True).exclude(pk=self.pk)
+        for other in defaults if self.is_default else ():
+            other.is_default = False
+            models.Model.save(other)
+        self.is_default = not defaults.all().exists()
+        super().save(*args, **kwargs)
+
+    @property
+    def trust(self) -> str:
+        if self.plain_http:
+            return PLAIN_HTTP
+        if self.skip_verify:
+            return UNVERIFIED
+        bundle = "".join(self.ca_bundle.split())
+        return hashlib.sha256(bundle.encode()).hexdigest() if bundle else SYSTEM_ROOTS
+
+    def tool_settings(self) -> dict[str, Any]:
+        """Its entry in a job, secret included."""
+        entry: dict[str, Any] = {"bandwidth": self.bandwidth, "connections": self.connections}
+        if self.host.startswith(LAYOUT):
+            directory = settings.DATA_DIR / "layouts" / self.host.removeprefix(LAYOUT)
+            return entry | {"directory": str(directory)}
+        if self.credential:
+            if refusal := self.credential.refusal(self):
+                raise ValidationError(f"{refusal} Enter its password again.")
+            entry |= self.credential.reveal()
+        connection = ("ca_bundle", "plain_http", "skip_verify", "chunk_size")
+        return entry | {name: getattr(self, name) for name in connection}
+
+
+class Inspection(models.Model):
+    """What the latest look at a registry found."""
+
+    registry = models.OneToOneField(Registry, models.CASCADE, primary_key=True)
+    at = models.DateTimeField(auto_now=True)
+    result = models.CharField(max_length=20)
+    releases = models.JSONField(default=dict, help_text="Each product's versions.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.result

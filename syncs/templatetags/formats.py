@@ -1,0 +1,31 @@
+from datetime import timedelta
+
+from django import template
+from django.utils.html import format_html
+
+from tool import units
+
+register = template.Library()
+
+
+@register.filter
+def size(amount: float | None) -> str:
+    return units.format_size(amount or 0)
+
+
+@register.filter
+def duration(span: timedelta | float | None) -> str:
+    if span is None or span == "":
+        return ""
+    return units.format_duration(span.total_seconds() if isinstance(span, timedelta) else span)
+
+
+@register.filter
+def digest(text: str) -> str:
+    """The first characters, which is how people tell digests apart."""
+    return text and format_html('<code title="{}">{}</code>', text, text.partition(":")[2][:12])
+
+
+@register.filter
+def without_host(reference: str) -> str:
+    return reference.partition("/")[2] or reference

@@ -1,0 +1,9 @@
+from django.urls import path
+from django.views.generic import RedirectView
+
+from syncs import views
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="sync_release"), name="home"),
+    path("sync/", views.sync_release, name="sync_release"),
+]

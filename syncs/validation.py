@@ -1,0 +1,65 @@
+"""The tool's checks, as Django's errors. The rules themselves live in the tool, once."""
+
+import ssl
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+
+from tool.errors import ConfigError
+from tool.job import RegistrySettings
+from tool.reference import Location, check_repository
+from tool.units import parse_size
+
+DEFAULT_TIMEOUT = 3600
+MAX_TIMEOUT = 7 * 24 * 3600
+
+
+@contextmanager
+def tool_errors(fields: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Raises a ConfigError as a ValidationError, at our field for the job's key if given."""
+    try:
+        yield
+    except ConfigError as error:
+        if fields is None:
+            raise ValidationError(str(error)) from None
+        raise ValidationError({fields.get(error.field, NON_FIELD_ERRORS): str(error)}) from None
+
+
+def clean_path(text: str) -> str:
+    """A repository path as people type it. Registries know lower case alone."""
+    path = text.strip().strip("/").lower()
+    with tool_errors():
+        return path and check_repository(path)
+
+
+def check_route(source: Location, destinations: list[Location], *, prefix: bool = True) -> None:
+    for number, destination in enumerate(destinations):
+        if destination == source:
+            raise ValidationError(f"{source} is both the source and a destination.")
+        if destination in destinations[:number]:
+            raise ValidationError(f"{destination} is a destination twice.")
+        if prefix and destination.host == source.host and source.below(destination.path):
+            raise ValidationError(f"{destination} lies inside the source, {source}.")
+        if not (prefix or destination.path):
+            raise ValidationError(f"Name the repository to write at {destination}.")
+
+
+def validate_size(text: str) -> None:
+    with tool_errors():
+        parse_size(text)
+
+
+def validate_helper(name: str) -> None:
+    with tool_errors():
+        RegistrySettings.parse({"helper": name})
+
+
+def validate_ca_bundle(pem: str) -> None:
+    if "PRIVATE KEY" in pem:
+        raise ValidationError("This holds a private key. Give the CA's certificate alone.")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (ssl.SSLError, TypeError, ValueError):
+        message = "This is not a certificate in PEM form (-----BEGIN CERTIFICATE-----)."
+        raise ValidationError(message) from None

@@ -1,0 +1,25 @@
+import pytest
+
+pytest_plugins = ["tests.support.fixtures", "tests.site.fixtures"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="treat a skipped test as a failure")
+    parser.addoption(
+        "--installed",
+        action="store_true",
+        help="also install the project from a wheel and from git, which needs the package index",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--installed"):
+        items[:] = [item for item in items if item.path.name != "test_installed.py"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Not allowed here. {report.longrepr[-1]}"
+    return report

@@ -1,0 +1,93 @@
+"""Puts users, regions and runs in the database, and works the queue in the test's own process."""
+
+from django.conf import settings
+from django.contrib.auth.models import Group, User
+from django_q.signing import SignedPackage
+
+from portal.jobs.broker import LeaseBroker
+from portal.jobs.models import TaskRun, Trigger
+from portal.jobs.queue import Caller
+from portal.jobs.runner import execute
+from syncs.forms.release import ReleaseForm
+from syncs.models import Credential, Destination, Region, Registry, SyncPlan, SyncRun
+from syncs.starting import start_sync
+from tests.support.waiting import wait_for
+
+COMMAND = Caller(None, Trigger.COMMAND)
+RELEASE = {
+    "source_region": "east",
+    "source_product": "shop",
+    "source_version": "1.4",
+    "dst_region": "west",
+}
+
+
+def make_user(role, name=None):
+    user = User.objects.create(username=name or role.lower(), is_staff=role != "Viewer")
+    user.groups.add(Group.objects.get(name=role))
+    return user
+
+
+def add_region(name, server=None, **fields):
+    """A region whose registry is a running DockerRegistry, or a host that is never contacted."""
+    if server:
+        fields = {"host": server.host, "ca_bundle": server.ca_pem, **fields}
+        fields.setdefault("plain_http", not server.tls)
+    password = fields.pop("password", server.password if server else "")
+    registry = Registry(
+        region=Region.objects.create(name=name), **{"host": f"{name}.test", **fields}
+    )
+    if password:
+        registry.credential = Credential(name=name, host=registry.host, username="ops")
+        registry.credential.enter_secret(password, registry.trust)
+        registry.credential.save()
+    registry.save()
+    return registry
+
+
+def add_plan(name="nightly", source="east", to=("west",), path="shop/1.4", **fields):
+    registry = Registry.objects.get(region__name=source)
+    plan = SyncPlan.objects.create(name=name, source=registry, source_path=path, **fields)
+    for region in to:
+        Destination.objects.create(plan=plan, registry=Registry.objects.get(region__name=region))
+    return plan
+
+
+def start_release(caller=COMMAND, **changes):
+    data = RELEASE | changes
+    form = ReleaseForm(data | {"dst_region": data["dst_region"].split()})
+    assert form.is_valid(), form.errors
+    return start_sync(form.order, caller)
+
+
+def sync_release(caller=COMMAND, **changes):
+    """Runs a release sync to its end with the real tool."""
+    run = start_release(caller, **changes)
+    work()
+    return SyncRun.objects.get(pk=run.pk)
+
+
+def hand_out(lane="sync"):
+    """The run id and ticket that the broker gives a worker next, or None."""
+    broker = LeaseBroker(lane)
+    while any(broker._due()):
+        for _, message in broker.dequeue():
+            return SignedPackage.loads(message)["args"]
+    return None
+
+
+def work(*lanes):
+    """Runs all that is due, one job after the other."""
+    while job := next(filter(None, map(hand_out, lanes or settings.JOB_LANES)), None):
+        execute(*job)
+
+
+def finished(run):
+    """Waits for real workers to finish a run, and refreshes it."""
+    wait_for(lambda: TaskRun.objects.get(pk=run.pk).is_finished, timeout=120)
+    run.refresh_from_db()
+    return run
+
+
+def output_of(run):
+    return list(run.lines.order_by("number").values_list("text", flat=True))
