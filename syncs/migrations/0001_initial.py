@@ -445,6 +445,7 @@ class Migration(migrations.Migration):
                 ),
                 ("at", models.DateTimeField(auto_now=True)),
                 ("result", models.CharField(max_length=20)),
+                ("message", models.TextField()),
                 ("releases", models.JSONField(default=dict, help_text="Each product's versions.")),
             ],
             options={
