@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html
+from django.utils.text import Truncator
 from django_q import admin as django_q_admin
 from django_q.models import Failure, OrmQ, Schedule, Success
 
@@ -33,7 +34,7 @@ class KindFilter(admin.SimpleListFilter):
 
 @admin.register(TaskRun)
 class TaskRunAdmin(HistoryAdmin):
-    list_display = ["run", "state", "actor", "trigger", "created", "message"]
+    list_display = ["state", "run", "result"]
     list_display_links = None
     list_filter = [KindFilter, "status", "trigger", "created_at"]
     search_fields = ["title", "actor", "message"]
@@ -53,12 +54,14 @@ class TaskRunAdmin(HistoryAdmin):
 
     @admin.display
     def run(self, run: TaskRun) -> str:
-        return format_html('<a href="{}">{} · {}</a>', run.get_absolute_url(), run.pk, run.title)
+        html = '<a href="{}">{}</a><small>{} · {} · {}</small>'
+        about = (run, run.actor or run.get_trigger_display(), moment(run.created_at))
+        return format_html(html, run.get_absolute_url(), run.title, *about)
 
     @admin.display(description="status")
     def state(self, run: TaskRun) -> str:
         return badge(run.status)
 
     @admin.display
-    def created(self, run: TaskRun) -> str:
-        return moment(run.created_at)
+    def result(self, run: TaskRun) -> str:
+        return Truncator(run.message).chars(120)

@@ -143,7 +143,7 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     run.job.wrap_up()
     if run.status == Status.FAILED and run.batch and run.batch.stop_on_failure:
         for other in run.batch.runs.filter(status=Status.WAITING, attempts=0):
-            _cancel(other, f"the batch, as run {run.pk} failed")
+            _cancel(other.pk, f"the batch, as run {run.pk} failed")
 
 
 def died(run: TaskRun, cause: str) -> Verdict:
@@ -163,11 +163,11 @@ def cancel(run: TaskRun, user: User) -> None:
     if not run.job.may_cancel(user):
         raise PermissionDenied("Your role does not let you cancel this run.")
     with locked():
-        _cancel(run, user.username)
+        _cancel(run.pk, user.username)
 
 
-def _cancel(run: TaskRun, by: str) -> None:
-    run.refresh_from_db(from_queryset=TaskRun.objects.select_for_update())
+def _cancel(run_id: int, by: str) -> None:
+    run = TaskRun.objects.select_for_update().get(pk=run_id)
     if run.is_finished:
         return
     run.cancelled_by = run.cancelled_by or by

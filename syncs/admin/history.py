@@ -5,18 +5,19 @@ from django.utils.html import format_html
 from portal.admin import HistoryAdmin
 from portal.templatetags.portal import badge, moment
 from syncs.models import ImageResult
-from syncs.templatetags.formats import digest, size
+from syncs.templatetags.formats import digest
 
 
 @admin.register(ImageResult)
 class ImageResultAdmin(HistoryAdmin):
-    list_display = ["destination", "result", "source", "short_digest", "sent", "time", "run_page"]
+    list_display = ["state", "image", "short_digest", "run_page"]
+    list_display_links = ["image"]
     list_filter = ["outcome", "at"]
     search_fields = ["destination", "source", "digest"]
     search_help_text = "Part of an image's name, or of its digest."
 
     @admin.display(description="outcome")
-    def result(self, image: ImageResult) -> str:
+    def state(self, image: ImageResult) -> str:
         return badge(image.outcome)
 
     @admin.display(description="digest")
@@ -24,13 +25,11 @@ class ImageResultAdmin(HistoryAdmin):
         return digest(image.digest)
 
     @admin.display
-    def sent(self, image: ImageResult) -> str:
-        return size(image.bytes_sent)
-
-    @admin.display
-    def time(self, image: ImageResult) -> str:
-        return moment(image.at)
+    def image(self, image: ImageResult) -> str:
+        return format_html("{}<small>from {}</small>", image.destination, image.source)
 
     @admin.display(description="run")
     def run_page(self, image: ImageResult) -> str:
-        return format_html('<a href="{}">{}</a>', reverse("run", args=[image.run_id]), image.run_id)
+        url = reverse("run", args=[image.run_id])
+        html = '<a href="{}">Run {}</a><small>{}</small>'
+        return format_html(html, url, image.run_id, moment(image.at))

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from portal.jobs.kinds import Event
+from portal.jobs.kinds import Event, Verdict
 from syncs.jobs.base import ToolJob
 from syncs.models import Inspection, Registry
 
@@ -22,7 +22,14 @@ class InspectJob(ToolJob):
         for event in events:
             if registry and event["event"] == "inspected":
                 releases = releases_in(event.get("repositories") or [])
-                Inspection(registry=registry, result=event["result"], releases=releases).save()
+                found = {"result": event["result"], "message": event["text"], "releases": releases}
+                Inspection(registry=registry, **found).save()
+
+    def conclude(self, closing: Event, exit_status: int) -> Verdict:
+        found = Inspection.objects.filter(
+            registry__host=self.run.request["host"], at__gte=self.run.created_at
+        ).first()
+        return super().conclude({"text": found.message} if found else closing, exit_status)
 
     def may_view(self, user: User) -> bool:
         return user.has_perm("syncs.view_registry")

@@ -59,8 +59,8 @@ class SyncJob(ToolJob):
         if exit_status == 0 and sync.selected and not missing:
             return Verdict(Status.SUCCEEDED, summary)
         if missing and missing.error:
-            cause = f"{missing.source}: {missing.error}"
-            return Verdict(Status.FAILED, f"{summary} {cause}")
+            name = missing.source.partition("/")[2] or missing.source
+            return Verdict(Status.FAILED, f"{summary} {name}: {missing.error}")
         return Verdict(Status.FAILED, closing.get("error") or "Not every image is in place.")
 
     def wrap_up(self) -> None:

@@ -124,8 +124,8 @@ class SyncPlan(models.Model):
         names = self.named_repositories()
         rules = [
             {
-                "source": str(source.join(name)),
-                "destinations": [str(destination.join(name)) for destination in destinations],
+                "source": f"{source}/{name}".rstrip("/"),
+                "destinations": [f"{each}/{name}".rstrip("/") for each in destinations],
                 "prefix": self.scope == self.Scope.PREFIX and not names,
                 "include": words(self.include.lower()),
                 "exclude": words(self.exclude.lower()),

@@ -145,6 +145,7 @@ class Inspection(models.Model):
     registry = models.OneToOneField(Registry, models.CASCADE, primary_key=True)
     at = models.DateTimeField(auto_now=True)
     result = models.CharField(max_length=20)
+    message = models.TextField()
     releases = models.JSONField(default=dict, help_text="Each product's versions.")
 
     class Meta:

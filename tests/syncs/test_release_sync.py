@@ -53,7 +53,7 @@ def test_a_release_with_no_images_fails_with_the_cause(east, west):
     run = sync_release(source_version="9.9")
     assert run.status == "failed"
     assert "shop/9.9" in run.message
-    assert "no repositor" in run.message.lower()
+    assert "No images found" in run.message
 
 
 def test_a_wrong_password_is_named_and_not_shown(east, start_registry):
