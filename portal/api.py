@@ -19,6 +19,7 @@ class TokenAuth(HttpBearer):
 
 api = NinjaAPI(title="Transship", version="1", auth=TokenAuth(), urls_namespace="api")
 api.add_router("", "syncs.api.router")
+api.add_router("", "exports.api.router")
 
 STATUS_OF = {PermissionDenied: 403, KeyReused: 409, QueueFull: 429}
 

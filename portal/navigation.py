@@ -15,13 +15,17 @@ class Link:
 
 
 MENU = {
+    "": [Link("Overview", "home")],
     "Sync": [
         Link("Sync a release", "sync_release", "syncs.start_sync"),
+        Link("Releases", "releases", "syncs.view_registry"),
         Link("Plans", "admin:syncs_syncplan_changelist", "syncs.view_syncplan"),
+        Link("Workers", "workers", "syncs.view_syncplan"),
     ],
     "History": [
         Link("Runs", "admin:jobs_taskrun_changelist", "jobs.view_taskrun"),
         Link("Images", "admin:syncs_imageresult_changelist", "syncs.view_imageresult"),
+        Link("Exports", "exports"),
     ],
     "Set up": [
         Link("Regions", "admin:syncs_region_changelist", "syncs.view_region"),

@@ -70,6 +70,7 @@ INSTALLED_APPS = [
     "portal",
     "portal.jobs",
     "syncs",
+    "exports",
     "django_q",
     "django_htmx",
     "ninja",
@@ -130,6 +131,21 @@ LOGGING = {
     "loggers": {"django": {"level": "ERROR"}, "portal": {"level": "INFO"}},
 }
 
+METRICS_TOKEN = env.ENVIRON.get("TRANSSHIP_METRICS_TOKEN", "").strip()
+
+# Exports
+
+EXPORT_KEEP_DAYS = number("TRANSSHIP_EXPORT_KEEP_DAYS", 7)
+STORAGES = {
+    "default": {
+        "BACKEND": env.str("TRANSSHIP_STORAGE", "django.core.files.storage.FileSystemStorage"),
+        "OPTIONS": env.json("TRANSSHIP_STORAGE_OPTIONS", {}),
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+MEDIA_ROOT = DATA_DIR / "exports"
+FILE_UPLOAD_PERMISSIONS = 0o600
+
 # The database
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -154,12 +170,18 @@ DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": T
 
 JOB_LANES = {  # each is a django-q2 cluster, with its cap on running jobs
     "sync": number("TRANSSHIP_SYNC_WORKERS", 5),
+    "export": number("TRANSSHIP_EXPORT_WORKERS", 3),
     "short": number("TRANSSHIP_SHORT_WORKERS", 3),
 }
 JOB_KINDS = {
     "sync": "syncs.jobs.sync.SyncJob",
     "inspect": "syncs.jobs.inspect.InspectJob",
+    "preview": "syncs.jobs.preview.PreviewJob",
+    "check": "syncs.jobs.preview.CheckJob",
+    "notice": "syncs.notices.job.NoticeJob",
+    "export": "exports.job.ExportJob",
 }
+JOB_CHORES = ["syncs.schedules.fire_due", "exports.expiry.remove_expired"]  # run each minute
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)
 JOB_LEASE_SECONDS = number("TRANSSHIP_LEASE_SECONDS", 15, least=3)
 

@@ -13,4 +13,5 @@ urlpatterns = [
     path("api/v1/", api.urls),
     path("", include("portal.jobs.urls")),
     path("", include("syncs.urls")),
+    path("exports/", include("exports.urls")),
 ]

@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 from syncs import views
@@ -6,4 +6,7 @@ from syncs import views
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="sync_release"), name="home"),
     path("sync/", views.sync_release, name="sync_release"),
+    path("releases/", RedirectView.as_view(url="/"), name="releases"),
+    path("", include("syncs.history.urls")),
+    path("", include("syncs.monitoring")),
 ]

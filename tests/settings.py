@@ -10,9 +10,11 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["TRANSSHIP_DATA_DIR"] = tempfile.mkdtemp(prefix="transship-test-")
 atexit.register(shutil.rmtree, os.environ["TRANSSHIP_DATA_DIR"], ignore_errors=True)
+if os.environ.get("TEST_DATABASE") == "postgresql":  # tests/site/fixtures.py starts the server
+    os.environ["DATABASE_URL"] = "postgres://postgres@127.0.0.1/transship"
 
 from tests.site.settings import *  # noqa: E402, F403
 from tests.site.settings import DATA_DIR, DATABASES  # noqa: E402
 
-# A real file, which the servers that tests start can share.
-DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
+if "DATABASE_URL" not in os.environ:  # a real file, which the servers that tests start can share
+    DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}

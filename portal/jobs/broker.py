@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 
 from django.conf import settings
 from django.db import Error, connection
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import Now
+from django.db.models.lookups import GreaterThan
 from django_q.brokers.orm import ORM
 from django_q.conf import Conf
 from django_q.models import OrmQ
@@ -73,7 +74,7 @@ class LeaseBroker(ORM):  # type: ignore[misc]
     def _due(self) -> Iterator[int]:
         """Runs whose lease has lapsed; then those that may start now, oldest first."""
         lane = self.list_key
-        locked = Q(queue_entry__lock__gt=Now())  # by a lease, or until a retry is due
+        locked = GreaterThan(F("queue_entry__lock"), Now())  # by a lease, or until a retry is due
         runs = list(TaskRun.objects.queued(lane).values_list("pk", "ticket", locked))
         yield from (pk for pk, ticket, is_locked in runs if ticket and not is_locked)
         free = {pk for pk, ticket, is_locked in runs if not (ticket or is_locked)}

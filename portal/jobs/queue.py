@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -89,8 +89,7 @@ def submit_all(runs: Sequence[Run], caller: Caller, batch: Batch | None = None) 
 
 
 def _earlier(run: Run) -> Run | None:
-    same_key = type(run).objects.filter(key=run.key)
-    earlier = cast(Run | None, same_key.first() if run.key else None)
+    earlier: Run | None = type(run).objects.filter(key=run.key).first() if run.key else None
     if earlier and earlier.title != run.title:
         raise KeyReused(f"That key already belongs to run {earlier.pk}, {earlier.title}.")
     return earlier

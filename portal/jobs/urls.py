@@ -6,4 +6,5 @@ urlpatterns = [
     path("runs/<int:run_id>/", views.run_page, name="run"),
     path("runs/<int:run_id>/cancel/", views.cancel_run, name="cancel_run"),
     path("batches/<int:batch_id>/", views.batch_page, name="batch"),
+    path("workers/", views.batch_page, name="workers"),
 ]

@@ -1,3 +1,4 @@
 from syncs.admin import history, plans, registries
+from syncs.notices import admin as notices
 
-__all__ = ["history", "plans", "registries"]
+__all__ = ["history", "notices", "plans", "registries"]

@@ -14,6 +14,7 @@ from syncs.jobs.base import ToolJob
 from syncs.jobs.results import record_results
 from syncs.models import ImageResult, SyncRun
 from syncs.models.runs import Outcome
+from syncs.notices.announcing import announce
 from syncs.tables import image_table
 
 IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
@@ -68,6 +69,7 @@ class SyncJob(ToolJob):
         pending = self.results.filter(outcome=Outcome.PENDING)
         pending.update(outcome=Outcome.FAILED, error=error, at=timezone.now())
         self._count()
+        announce(self.run)
 
     def may_view(self, user: User) -> bool:
         return user.has_perm("syncs.view_syncrun")

@@ -2,6 +2,7 @@ from syncs.models.credentials import Credential
 from syncs.models.plans import Destination, SyncPlan
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImageResult, RunRegion, SyncRun
+from syncs.notices import models as notices
 
 __all__ = [
     "Credential",
@@ -13,4 +14,5 @@ __all__ = [
     "RunRegion",
     "SyncPlan",
     "SyncRun",
+    "notices",
 ]

@@ -4,12 +4,30 @@ from contextlib import ExitStack
 from itertools import count
 
 import pytest
+from django.db import connection
 from django.test import Client
 
 from portal.models import ApiToken
+from tests.site.postgres import Postgres
 from tests.site.server import Server, sharing_the_test_database
 from tests.site.setup import add_region, make_user
 from tests.support import images
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The server behind the test database with TEST_DATABASE=postgresql; otherwise None."""
+    if connection.vendor == "sqlite":
+        yield None
+        return
+    with Postgres() as server:
+        connection.settings_dict["PORT"] = server.port
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgres):
+    """Each xdist worker has a data directory or a server of its own, so names need no suffix."""
 
 
 @pytest.fixture

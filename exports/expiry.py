@@ -1,0 +1,2 @@
+def remove_expired() -> None:
+    pass

@@ -1,0 +1,6 @@
+from portal.jobs.kinds import Job
+
+
+class ExportJob(Job):
+    label = "Export"
+    lane = "export"

@@ -1,0 +1,1 @@
+"""Reports a finished sync to webhooks, chat and mail."""

@@ -1,0 +1,5 @@
+from portal.jobs.models import TaskRun
+
+
+def announce(run: TaskRun) -> None:
+    pass

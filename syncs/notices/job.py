@@ -1,0 +1,6 @@
+from portal.jobs.kinds import Job
+
+
+class NoticeJob(Job):
+    label = "Notice"
+    lane = "short"
