@@ -1,10 +1,12 @@
 """Two real registries for all of the tool's tests. Each test has a namespace of its own there."""
 
 import itertools
+from contextlib import ExitStack
 
 import pytest
 
 from tests.support.registry import DockerRegistry
+from tests.tool.faulty import FaultyRegistry
 
 NAMESPACES = itertools.count()
 
@@ -33,6 +35,23 @@ def west(shared_registries):
 
 
 @pytest.fixture
+def faulty():
+    """Starts a FaultyRegistry."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(FaultyRegistry(**options))
+
+
+@pytest.fixture
+def source(faulty):
+    return faulty()
+
+
+@pytest.fixture
+def target(faulty):
+    return faulty()
+
+
+@pytest.fixture
 def ns():
     return f"team{next(NAMESPACES)}"
 
@@ -40,3 +59,4 @@ def ns():
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr("tool.http.retry.FIRST_PAUSE", 0.005)
+    monkeypatch.setattr("tool.http.limits.FIRST_PAUSE", 0.005)

@@ -69,12 +69,19 @@ def rule(source, *destinations, prefix=False, **tags):
 def run(job):
     events = []
     work = engine.run(Job.parse(job), lambda event: events.append(as_dict(event)))
-    asyncio.run(asyncio.wait_for(work, 120))
+    asyncio.run(asyncio.wait_for(work, 60))
     return Run(events)
 
 
 def sync(registries, *rules, **options):
     return run(job_for(registries, *rules, **options))
+
+
+def mirror(source, *targets, name="app", tags=None, prefix=False, **options):
+    """Copies one repository, or one prefix, to the same name in other registries."""
+    ends = [(each[0] if isinstance(each, tuple) else each).host for each in (source, *targets)]
+    only = rule(*(f"{host}/{name}" for host in ends), prefix=prefix, **(tags or {}))
+    return sync([source, *targets], only, **options)
 
 
 class Child(Run):

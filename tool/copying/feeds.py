@@ -37,11 +37,12 @@ class Feeds:
     async def release(self, reader: "Reader") -> None:
         feed = reader.feed
         reader.leave()
-        if not feed.readers:
-            key = feed.download.blob.digest, feed.download.blob.size
-            if self._feeds.get(key) is feed:
-                del self._feeds[key]
-            await feed.close()
+        key = feed.download.blob.digest, feed.download.blob.size
+        if not feed.readers and self._feeds.get(key) is feed:
+            del self._feeds[key]
+        # Those yet to start may be queued behind an upload that waits for this connection.
+        if not any(other.started for other in feed.readers):
+            await feed.pause()
 
 
 class Reader:
@@ -53,14 +54,14 @@ class Reader:
         self.lane = lane
         self._chunks: deque[bytes] = deque()
         self._held = 0
-        self._started = False
+        self.started = False
         feed.readers.add(self)
 
     def __aiter__(self) -> "Reader":
         return self
 
     async def __anext__(self) -> bytes:
-        self._started = True
+        self.started = True
         while not self._chunks:
             if self.feed.download.finished:
                 raise StopAsyncIteration
@@ -76,7 +77,7 @@ class Reader:
 
     @property
     def is_full(self) -> bool:
-        return self._held >= WINDOW or (not self._started and self.lane.held >= BACKLOG)
+        return self._held >= WINDOW or (not self.started and self.lane.held >= BACKLOG)
 
     def give(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
@@ -85,9 +86,9 @@ class Reader:
     def go_alone(self) -> None:
         download = self.feed.download
         self.feed.readers.discard(self)
-        if not self._started:
+        if not self.started:
             self._drop_chunks()
-        self.feed = _Feed(download.fork() if self._started else Download(download.blob))
+        self.feed = _Feed(download.fork() if self.started else Download(download.blob))
         self.feed.readers.add(self)
 
     def leave(self) -> None:
@@ -122,7 +123,7 @@ class _Feed:
                 for reader in self.readers:
                     reader.give(chunk)
 
-    async def close(self) -> None:
+    async def pause(self) -> None:
         async with self._turn:
             await self.download.close()
 

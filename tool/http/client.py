@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 
 from yarl import URL
@@ -58,16 +58,20 @@ class Client:
         """A successful response with its body read, after retries."""
         return await self.retries.run(lambda: self.send_once(request, limit))
 
-    async def send_once(self, request: Request, limit: int = MAX_ERROR_SIZE) -> Response:
-        async with self.open(request, self.limits.gate) as response:
+    async def send_once(
+        self, request: Request, limit: int = MAX_ERROR_SIZE, admitted: bool = False
+    ) -> Response:
+        async with self.open(request, self.limits.gate, admitted) as response:
             await response.read(limit)
             return response
 
     @asynccontextmanager
-    async def open(self, request: Request, gate: Gate) -> AsyncIterator[Response]:
-        """One attempt at a successful response. Anything else raises."""
+    async def open(
+        self, request: Request, gate: Gate, admitted: bool = False
+    ) -> AsyncIterator[Response]:
+        """One attempt at a successful response. `admitted`: the caller is through the gate."""
         try:
-            async with gate, AsyncExitStack() as stack:
+            async with nullcontext() if admitted else gate, AsyncExitStack() as stack:
                 try:
                     response = await self._exchange(await _primed(request), stack)
                 except ThrottledError as refusal:

@@ -11,6 +11,7 @@ from tool.units import format_duration
 FEWEST_CONNECTIONS = 16
 MOST_CONNECTIONS = 96
 REQUESTS_A_SECOND = 1500
+FIRST_PAUSE = 0.2
 LONGEST_WAIT = 300
 MOST_PAUSES = 9
 QUIET_SECONDS = 10
@@ -64,7 +65,7 @@ class Gate:
             self.limit = min(self.limit, self._active)
             self._floor = max(1, min(self.limit // 2, 4))
         self.limit = max(self._floor, self.limit - 1)
-        wait = max(refusal.wait or 0, 0.1 * 2**self._pauses)
+        wait = max(refusal.wait or 0, FIRST_PAUSE * 2 ** (self._pauses - 1))
         if wait > LONGEST_WAIT or self._pauses > MOST_PAUSES:
             asks = (
                 f"asks for a wait of {format_duration(wait)}" if refusal.wait else "keeps refusing"

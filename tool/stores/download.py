@@ -24,6 +24,8 @@ class Download:
     async def read(self, source: Repository) -> bytes:
         """The next bytes, from any repository that has the blob."""
         chunk = await self._next(source) if self.offset < self.blob.size else b""
+        if self.offset + len(chunk) >= self.blob.size:
+            await self.close()
         self._hash.add(chunk)
         self.offset += len(chunk)
         if self.offset >= self.blob.size:

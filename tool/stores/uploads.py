@@ -30,18 +30,21 @@ class RegistryUpload:
     async def send(self, chunks: AsyncIterator[bytes]) -> None:
         size, bandwidth = self._blob.size, self._client.limits.bandwidth
         chunks = bandwidth.pace(chunks)
-        body: bytes | Stream = b""
-        if 0 < self._chunk_size < size:
-            await self._send_in_chunks(_Slicer(chunks))
-        elif size <= SMALL_BLOB:
+        body: bytes | Stream = Stream(chunks, size)
+        in_chunks = 0 < self._chunk_size < size
+        if size <= SMALL_BLOB and not in_chunks:
             body = b"".join([chunk async for chunk in chunks])
-        else:
-            body = Stream(chunks, size)
-        await self._request("PUT", with_query(self._url, f"digest={self._blob.digest}"), body)
+        # One turn for all chunks: the download that feeds them holds its own turn throughout.
+        async with self._client.limits.gate:
+            if in_chunks:
+                await self._send_in_chunks(_Slicer(chunks))
+            url = with_query(self._url, f"digest={self._blob.digest}")
+            await self._request("PUT", url, b"" if in_chunks else body)
 
     async def cancel(self) -> None:
         with suppress(ToolError):  # the registry purges it in time anyway
-            await self._request("DELETE", self._url, None)
+            async with self._client.limits.gate:
+                await self._request("DELETE", self._url, None)
 
     async def _send_in_chunks(self, slicer: "_Slicer") -> None:
         for start in range(0, self._blob.size, self._chunk_size):
@@ -57,7 +60,7 @@ class RegistryUpload:
     ) -> Response:
         headers = {"Content-Type": "application/octet-stream", **(more or {})}
         request = Request(method, url, self._purpose, self._scopes, headers, body)
-        return await self._client.send_once(request)
+        return await self._client.send_once(request, admitted=True)
 
 
 class _Slicer:
