@@ -4,6 +4,7 @@ import django.db.models.functions.text
 from django.db import migrations, models
 
 import portal.encryption
+import syncs.models.runs
 import syncs.validation
 
 
@@ -74,7 +75,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", models.CharField(max_length=700)),
-                ("destination", models.CharField(db_index=True, max_length=700)),
+                ("destination", models.CharField(max_length=700)),
                 ("source_region", models.CharField(max_length=60)),
                 ("destination_region", models.CharField(max_length=60)),
                 ("source_digest", models.CharField(blank=True, max_length=135)),
@@ -109,7 +110,29 @@ class Migration(migrations.Migration):
                 ),
                 ("bytes_sent", models.PositiveBigIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
-                ("at", models.DateTimeField(db_index=True, verbose_name="time")),
+                ("at", models.DateTimeField(verbose_name="time")),
+                (
+                    "source_path",
+                    syncs.models.runs.ReferencePart(editable=False, max_length=400, of="source"),
+                ),
+                (
+                    "source_name",
+                    syncs.models.runs.LastReferencePart(
+                        editable=False, max_length=400, of="source"
+                    ),
+                ),
+                (
+                    "destination_path",
+                    syncs.models.runs.ReferencePart(
+                        editable=False, max_length=400, of="destination"
+                    ),
+                ),
+                (
+                    "destination_name",
+                    syncs.models.runs.LastReferencePart(
+                        editable=False, max_length=400, of="destination"
+                    ),
+                ),
             ],
             options={
                 "default_permissions": ["view"],
@@ -541,6 +564,85 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="runregion",
             index=models.Index(fields=["name", "-run"], name="syncs_runre_name_db3c47_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(fields=["at", "id"], name="syncs_image_at_a655e1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["outcome", "at", "id"], name="syncs_image_outcome_609894_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["destination_region", "at", "id"], name="syncs_image_destina_000d92_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["destination_region", "outcome", "at", "id"],
+                name="syncs_image_destina_db5cc1_idx",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["source_digest", "at", "id"],
+                name="source_digest_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["digest", "at", "id"],
+                name="digest_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["previous_digest", "at", "id"],
+                name="previous_digest_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["source_path", "at", "id"],
+                name="source_path_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["source_name", "at", "id"],
+                name="source_name_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["destination_path", "at", "id"],
+                name="destination_path_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                fields=["destination_name", "at", "id"],
+                name="destination_name_prefix",
+                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+            ),
         ),
         migrations.AddConstraint(
             model_name="imageresult",
