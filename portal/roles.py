@@ -10,6 +10,7 @@ from django.dispatch import receiver
 
 VIEWER = {"jobs.view_taskrun", "syncs.view_syncrun", "syncs.view_imageresult"}
 READ_SETUP = {"syncs.view_region", "syncs.view_registry", "syncs.view_syncplan"}
+READ_AUDIT = {"audit.view_auditentry", "audit.view_signin"}
 EDIT_PLANS = {
     f"syncs.{action}_{model}"
     for action in ("add", "change", "delete", "view")
@@ -18,7 +19,7 @@ EDIT_PLANS = {
 ROLES: dict[str, set[str] | None] = {
     "Administrator": None,  # everything
     "Operator": VIEWER | READ_SETUP | EDIT_PLANS | {"syncs.start_sync", "jobs.manage_queue"},
-    "Auditor": VIEWER | READ_SETUP | {"syncs.view_destination"},
+    "Auditor": VIEWER | READ_SETUP | {"syncs.view_destination"} | READ_AUDIT,
     "Viewer": VIEWER,
 }
 

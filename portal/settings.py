@@ -45,6 +45,7 @@ if site_host := urlsplit(SITE_URL).hostname:
     ALLOWED_HOSTS.append(site_host)
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https://")
+TRUSTED_PROXIES = number("TRANSSHIP_TRUSTED_PROXIES", 0, least=0)
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -68,6 +69,7 @@ LOGIN_REDIRECT_URL = "home"
 
 INSTALLED_APPS = [
     "portal",
+    "portal.audit",
     "portal.jobs",
     "syncs",
     "exports",
@@ -92,6 +94,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "portal.audit.trail.remember_request",
     "portal.middleware.viewer_time_zone",
     "portal.middleware.whole_page_redirects",
 ]

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from portal.indexing import SearchField, prefix_index, time_index
 from portal.jobs.models import TaskRun
 
 
@@ -44,6 +45,16 @@ class Outcome(models.TextChoices):
     FAILED = "failed"
 
 
+class ReferencePart(SearchField):
+    def part(self, text: str) -> str:
+        return text.partition("/")[2]
+
+
+class LastReferencePart(SearchField):
+    def part(self, text: str) -> str:
+        return text.rpartition("/")[2]
+
+
 class ImageResult(models.Model):
     """What became of one image at one destination.
 
@@ -58,7 +69,7 @@ class ImageResult(models.Model):
     run = models.ForeignKey(SyncRun, models.PROTECT, related_name="images", db_index=False)
     subject = models.CharField(max_length=10, choices=Subject, default=Subject.IMAGE)
     source = models.CharField(max_length=700)
-    destination = models.CharField(max_length=700, db_index=True)
+    destination = models.CharField(max_length=700)
     source_region = models.CharField(max_length=60)
     destination_region = models.CharField(max_length=60)
     source_digest = models.CharField(max_length=135, blank=True)
@@ -71,12 +82,27 @@ class ImageResult(models.Model):
     outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING)
     bytes_sent = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
-    at = models.DateTimeField("time", db_index=True)
+    at = models.DateTimeField("time")
+
+    # For searching: "shop/1.4/api:v1" is a path, and "api:v1" a name.
+    source_path = ReferencePart(of="source", max_length=400)
+    source_name = LastReferencePart(of="source", max_length=400)
+    destination_path = ReferencePart(of="destination", max_length=400)
+    destination_name = LastReferencePart(of="destination", max_length=400)
 
     class Meta:
         default_permissions = ["view"]
         constraints = [
             models.UniqueConstraint(fields=["run", "destination"], name="one_result_a_destination")
+        ]
+        indexes = [
+            time_index(),
+            time_index("outcome"),
+            time_index("destination_region"),
+            time_index("destination_region", "outcome"),
+            *map(prefix_index, ["source_digest", "digest", "previous_digest"]),
+            *map(prefix_index, ["source_path", "source_name"]),
+            *map(prefix_index, ["destination_path", "destination_name"]),
         ]
 
     def __str__(self) -> str:

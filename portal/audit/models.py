@@ -1,0 +1,76 @@
+"""People and things are named as text, so that the record outlives them."""
+
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from portal.indexing import SearchField, time_index
+
+
+class AuditEntry(models.Model):
+    SUBJECT_KEY_LENGTH = 300
+
+    at = models.DateTimeField("time", default=timezone.now)
+    actor = models.CharField(max_length=150, blank=True, help_text="Empty: nobody was signed in.")
+    address = models.CharField(max_length=45, blank=True)
+    via = models.CharField(max_length=60, blank=True, help_text="page, API, or the command.")
+    action = models.CharField(max_length=40)
+    kind = models.CharField(max_length=60, blank=True, help_text="Such as region, user or run.")
+    subject = models.TextField()
+    subject_key = SearchField(of="subject", max_length=SUBJECT_KEY_LENGTH)
+    url = models.CharField(max_length=200, blank=True, help_text="The subject's own page.")
+    details = models.JSONField(default=dict, help_text='A change is {"from": ..., "to": ...}.')
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+        default_permissions = ["view"]
+        indexes = [time_index(), *map(time_index, ["actor", "action", "kind", "subject_key"])]
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.action, self.kind, self.subject]))
+
+    @property
+    def details_in_words(self) -> list[tuple[str, str]]:
+        return [(name, _in_words(value)) for name, value in sorted(self.details.items())]
+
+
+def _in_words(value: Any) -> str:
+    match value:
+        case {"from": old, "to": new}:
+            return f"{_in_words(old)} → {_in_words(new)}"
+        case dict():
+            return ", ".join(f"{name} {_in_words(each)}" for name, each in value.items())
+        case list():
+            return ", ".join(map(_in_words, value))
+        case bool():
+            return "yes" if value else "no"
+        case None | "":
+            return "(none)"
+    return str(value)
+
+
+class SignIn(models.Model):
+    class Outcome(models.TextChoices):
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        THROTTLED = "throttled"
+
+    at = models.DateTimeField("time", default=timezone.now)
+    username = models.CharField(
+        "user",
+        max_length=150,
+        blank=True,
+        help_text="Empty if no user has the name that was typed, which may have been a password.",
+    )
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    address = models.CharField(max_length=45, blank=True)
+    user_agent = models.CharField("browser", max_length=300, blank=True)
+
+    class Meta:
+        verbose_name = "sign-in"
+        default_permissions = ["view"]
+        indexes = [time_index(), *map(time_index, ["username", "outcome", "address"])]
+
+    def __str__(self) -> str:
+        return f"Sign-in of {self.username or 'an unknown name'}"

@@ -1,0 +1,75 @@
+"""What keeps a query on the index that is meant for it, on SQLite and PostgreSQL alike."""
+
+from typing import Any
+
+from django.db import connection, models
+from django.db.models.lookups import StartsWith
+
+
+class SearchField(models.CharField):
+    """A lower-case copy of the field `of`, to be indexed. It fills itself in, also in bulk."""
+
+    def __init__(self, *args: Any, of: str, **kwargs: Any) -> None:
+        self.of = of
+        super().__init__(*args, **{"editable": False, **kwargs})
+
+    def deconstruct(self) -> Any:
+        name, path, args, kwargs = super().deconstruct()
+        return name, path, args, kwargs | {"of": self.of}
+
+    def pre_save(self, model_instance: models.Model, add: bool) -> str:
+        return self.part(getattr(model_instance, self.of)).lower()[: self.max_length]
+
+    def part(self, text: str) -> str:
+        return text
+
+
+@models.CharField.register_lookup
+class Prefix(StartsWith):
+    """`startswith` that an index answers. On PostgreSQL, make that index with `prefix_index`."""
+
+    lookup_name = "prefix"
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        column, _ = compiler.compile(self.lhs)  # SQLite's LIKE ignores case, and so the index
+        return f"({column} >= %s AND {column} < %s)", [self.rhs, f"{self.rhs}\U0010ffff"]
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return StartsWith(self.lhs, self.rhs).as_sql(compiler, connection)
+
+
+def time_index(*fields: str) -> models.Index:
+    """Gives the rows that have given values in the order of their time."""
+    return models.Index(fields=[*fields, "at", "id"])
+
+
+def prefix_index(field: str) -> models.Index:
+    """Finds the rows whose field begins with a text, and holds all that sorting them takes."""
+    return models.Index(
+        name=f"{field}_prefix",
+        fields=[field, "at", "id"],
+        opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+    )
+
+
+class Unindexed(models.Func):
+    """A column whose index SQLite is to leave alone. It cannot tell a rare value from a common."""
+
+    template = "%(expressions)s"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="+%(expressions)s", **context)
+
+
+def distinct_values(model: type[models.Model], column: str, most: int = 1000) -> list[str]:
+    """An indexed column's values. It leaps from one to the next, where DISTINCT reads every row."""
+    table, column = map(connection.ops.quote_name, (model._meta.db_table, column))
+    following = f"(SELECT MIN({column}) FROM {table} WHERE {column} > {{}})"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH RECURSIVE found(name) AS (SELECT {following.format('%s')} UNION ALL "
+            f"SELECT {following.format('found.name')} FROM found WHERE found.name IS NOT NULL) "
+            "SELECT name FROM found WHERE name IS NOT NULL LIMIT %s",
+            ["", most],
+        )
+        return [name for (name,) in cursor.fetchall()]
