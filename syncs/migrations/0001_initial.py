@@ -17,6 +17,28 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Check",
+            fields=[
+                (
+                    "taskrun_ptr",
+                    models.OneToOneField(
+                        auto_created=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        parent_link=True,
+                        primary_key=True,
+                        serialize=False,
+                        to="jobs.taskrun",
+                    ),
+                ),
+                ("region", models.CharField(max_length=60)),
+                ("release", models.CharField(db_index=True, max_length=255)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+            bases=("jobs.taskrun",),
+        ),
+        migrations.CreateModel(
             name="Credential",
             fields=[
                 (
@@ -410,6 +432,23 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
+                (
+                    "schedule",
+                    models.CharField(
+                        blank=True,
+                        help_text="A cron line, such as 30 2 * * mon-fri. Empty: it runs only when asked.",
+                        max_length=200,
+                    ),
+                ),
+                (
+                    "time_zone",
+                    models.CharField(
+                        blank=True,
+                        help_text="The schedule's, such as Asia/Shanghai. Empty: the site's.",
+                        max_length=60,
+                    ),
+                ),
+                ("next_due", models.DateTimeField(editable=False, null=True)),
             ],
             options={
                 "ordering": ["name"],
@@ -503,6 +542,41 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="PreviewImage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.TextField()),
+                ("destination", models.TextField(blank=True)),
+                ("source_region", models.CharField(max_length=60)),
+                ("destination_region", models.CharField(blank=True, max_length=60)),
+                ("source_digest", models.CharField(blank=True, max_length=135)),
+                ("digest", models.CharField(blank=True, max_length=135)),
+                ("previous_digest", models.CharField(blank=True, max_length=135)),
+                ("outcome", models.CharField(max_length=10)),
+                (
+                    "bytes_sent",
+                    models.PositiveBigIntegerField(default=0, verbose_name="bytes to send"),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="previewed",
+                        to="jobs.taskrun",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
             },
         ),
         migrations.AddField(

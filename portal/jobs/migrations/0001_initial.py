@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "default_permissions": (),
+                "default_permissions": ["view"],
             },
         ),
         migrations.CreateModel(
