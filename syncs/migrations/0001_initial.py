@@ -257,6 +257,94 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Notice",
+            fields=[
+                (
+                    "taskrun_ptr",
+                    models.OneToOneField(
+                        auto_created=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        parent_link=True,
+                        primary_key=True,
+                        serialize=False,
+                        to="jobs.taskrun",
+                    ),
+                ),
+                ("target_name", models.CharField(max_length=200)),
+                ("target_id", models.BigIntegerField(db_index=True)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+            bases=("jobs.taskrun",),
+        ),
+        migrations.CreateModel(
+            name="NoticeTarget",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Shown on each run, in place of the URL.",
+                        max_length=200,
+                        unique=True,
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("webhook", "Webhook (signed JSON)"),
+                            ("apprise", "Chat or mail (Apprise)"),
+                        ],
+                        default="webhook",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "url",
+                    portal.encryption.CiphertextField(
+                        blank=True, editable=False, verbose_name="URL"
+                    ),
+                ),
+                (
+                    "secret",
+                    portal.encryption.CiphertextField(
+                        blank=True, editable=False, verbose_name="signing secret"
+                    ),
+                ),
+                (
+                    "when",
+                    models.CharField(
+                        choices=[
+                            ("always", "Whenever a sync ends"),
+                            ("failure", "Only when a sync fails"),
+                        ],
+                        default="always",
+                        max_length=10,
+                        verbose_name="send",
+                    ),
+                ),
+                ("enabled", models.BooleanField(default=True)),
+                (
+                    "portal_url",
+                    models.TextField(
+                        blank=True,
+                        editable=False,
+                        help_text="For links, where TRANSSHIP_URL is not set.",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Region",
             fields=[
                 (
@@ -622,6 +710,17 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="regions",
+                to="syncs.syncrun",
+            ),
+        ),
+        migrations.AddField(
+            model_name="notice",
+            name="sync",
+            field=models.ForeignKey(
+                help_text="None for a test.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="notices",
                 to="syncs.syncrun",
             ),
         ),
