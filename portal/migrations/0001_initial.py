@@ -37,8 +37,11 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("name", models.CharField(max_length=100)),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("expires_at", models.DateTimeField(null=True, verbose_name="expires")),
+                ("last_used_on", models.DateField(null=True)),
                 (
                     "user",
                     models.ForeignKey(
@@ -48,5 +51,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "API token",
+                "default_permissions": ["delete"],
+            },
         ),
     ]
