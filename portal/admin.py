@@ -8,6 +8,8 @@ from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from portal.accounts import admin as accounts  # noqa: F401 (it registers itself)
+
 admin.site.site_header = admin.site.site_title = "Transship"
 admin.site.index_title = "Administration"
 admin.site.enable_nav_sidebar = False

@@ -125,6 +125,9 @@ class ListFilter(DateRangeForm, Generic[Row]):
 
     ids = IdsField(required=False)
 
+    def visible_fields(self) -> list[forms.BoundField]:
+        return sorted(super().visible_fields(), key=lambda field: field.name in ("start", "end"))
+
     def rows(self) -> QuerySet[Row]:
         """All that match, in no order."""
         return self.model._default_manager.filter(self.limits(), **self.wanted())

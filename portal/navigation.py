@@ -23,8 +23,11 @@ MENU = {
         Link("Workers", "workers", "syncs.view_syncplan"),
     ],
     "History": [
-        Link("Runs", "admin:jobs_taskrun_changelist", "jobs.view_taskrun"),
-        Link("Images", "admin:syncs_imageresult_changelist", "syncs.view_imageresult"),
+        Link("Runs", "runs", "syncs.view_syncrun"),
+        Link("Images", "images", "syncs.view_imageresult"),
+        Link("Where did this go?", "trace", "syncs.view_imageresult"),
+        Link("Audit trail", "audit_trail", "audit.view_auditentry"),
+        Link("Sign-ins", "sign_ins", "audit.view_signin"),
         Link("Exports", "exports"),
     ],
     "Set up": [

@@ -1,6 +1,7 @@
 """Every setting comes from the environment; docs/settings.md lists them."""
 
 import warnings
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -65,6 +66,33 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
 
+SIGN_IN_COOL_OFF_MINUTES = number("TRANSSHIP_SIGN_IN_COOL_OFF_MINUTES", 15)
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AXES_FAILURE_LIMIT = number("TRANSSHIP_SIGN_IN_ATTEMPTS", 5)
+AXES_COOLOFF_TIME = timedelta(minutes=SIGN_IN_COOL_OFF_MINUTES)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # both: nobody can lock another out
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "portal.addresses.client_address"
+AXES_USERNAME_CALLABLE = "portal.accounts.throttle.counted_name"
+AXES_LOCKOUT_CALLABLE = "portal.accounts.throttle.refuse"
+AXES_DISABLE_ACCESS_LOG = True  # portal.audit keeps the log
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+
+AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only bookkeeping
+    "auth.Group": [],
+    "auth.User": ["last_login", "date_joined", "is_staff"],
+    "portal.ApiToken": ["digest", "created_at", "last_used_on"],
+    "syncs.Credential": [],
+    "syncs.Destination": [],
+    "syncs.Region": [],
+    "syncs.Registry": [],
+    "syncs.SyncPlan": ["next_due"],
+}
+
 # The site
 
 INSTALLED_APPS = [
@@ -73,6 +101,7 @@ INSTALLED_APPS = [
     "portal.jobs",
     "syncs",
     "exports",
+    "axes",
     "django_q",
     "django_htmx",
     "ninja",
@@ -97,6 +126,7 @@ MIDDLEWARE = [
     "portal.audit.trail.remember_request",
     "portal.middleware.viewer_time_zone",
     "portal.middleware.whole_page_redirects",
+    "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
     {
@@ -131,7 +161,11 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "portal": {"level": "INFO"}},
+    "loggers": {
+        "axes": {"level": "ERROR"},
+        "django": {"level": "ERROR"},
+        "portal": {"level": "INFO"},
+    },
 }
 
 METRICS_TOKEN = env.ENVIRON.get("TRANSSHIP_METRICS_TOKEN", "").strip()

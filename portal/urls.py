@@ -1,17 +1,17 @@
 from django.contrib import admin
-from django.contrib.auth import views as auth
 from django.urls import include, path
 
 from portal.api import api
+from portal.jobs import logs
 
 urlpatterns = [
-    path("login/", auth.LoginView.as_view(template_name="portal/login.html"), name="login"),
-    path("logout/", auth.LogoutView.as_view(), name="logout"),
-    path("password/", auth.PasswordChangeView.as_view(), name="password_change"),
-    path("password/done/", auth.PasswordChangeDoneView.as_view(), name="password_change_done"),
+    path("", include("portal.accounts.urls")),  # before the admin, whose sign-in page it replaces
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
+    path("", include("portal.audit.urls")),
     path("", include("portal.jobs.urls")),
+    path("runs/<int:run_id>/log/", logs.run_log, name="run_log"),
+    path("runs/<int:run_id>/log/raw/", logs.download_log, name="download_log"),
     path("", include("syncs.urls")),
     path("exports/", include("exports.urls")),
 ]

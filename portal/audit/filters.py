@@ -7,7 +7,6 @@ from portal.filters import ListFilter, NameField, OneOf
 class AuditFilter(ListFilter[AuditEntry]):
     model = AuditEntry
     columns = {"subject": "subject_key", "kind": "kind", "action": "action", "actor": "actor"}
-    field_order = ["actor", "action", "kind", "subject"]
 
     actor = NameField(AuditEntry, "actor", label="Person")
     action = NameField(AuditEntry, "action")
@@ -21,7 +20,6 @@ class AuditFilter(ListFilter[AuditEntry]):
 class SignInFilter(ListFilter[SignIn]):
     model = SignIn
     columns = {"address": "address", "username": "username", "outcome": "outcome"}
-    field_order = ["username", "outcome", "address"]
 
     username = NameField(SignIn, "username", label="User")
     outcome = OneOf(SignIn.Outcome)

@@ -2,7 +2,16 @@ from functools import reduce
 from operator import or_
 
 from django import forms
-from django.db.models import BigIntegerField, F, Max, Min, Q, QuerySet
+from django.db.models import (
+    BigIntegerField,
+    F,
+    Max,
+    Min,
+    Prefetch,
+    Q,
+    QuerySet,
+    prefetch_related_objects,
+)
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce
 
@@ -24,7 +33,6 @@ class RunFilter(ListFilter[SyncRun]):
         "region": "regions__name",
         "trigger": "trigger",
     }
-    field_order = ["status", "region", "plan", "actor", "trigger"]
 
     status = OneOf(Status)
     region = NameField(RunRegion, "name")
@@ -51,7 +59,6 @@ class ImageFilter(ListFilter[ImageResult]):
 
     model = ImageResult
     columns = {"region": "destination_region", "outcome": "outcome"}
-    field_order = ["q", "outcome", "region"]
 
     q = forms.CharField(label="Digest or image name", required=False, max_length=900)
     outcome = OneOf(Outcome)
@@ -62,6 +69,11 @@ class ImageFilter(ListFilter[ImageResult]):
         return super().rows().filter(reduce(or_, ways_to_match(text)) if text else Q())
 
     def page(self, cursor: Cursor) -> list[ImageResult]:
+        found = self._find(cursor)
+        prefetch_related_objects(found, Prefetch("run", SyncRun.objects.only("actor", "trigger")))
+        return found
+
+    def _find(self, cursor: Cursor) -> list[ImageResult]:
         in_order = cursor.by_time(super().rows())
         if not (text := self.cleaned_data["q"]):
             return list(in_order[: cursor.reach])
@@ -79,3 +91,10 @@ class ImageFilter(ListFilter[ImageResult]):
     def _first(self, condition: Q, cursor: Cursor) -> list[ImageResult]:
         rows = ImageResult.objects.filter(condition).alias(time=Coalesce("at", "at"))
         return list(rows.order_by(*cursor.order("time", "pk"))[: cursor.reach])
+
+
+class TraceFilter(ImageFilter):
+    """Lists nothing until it is asked for something."""
+
+    def page(self, cursor: Cursor) -> list[ImageResult]:
+        return super().page(cursor) if self.cleaned_data["q"] else []

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from syncs.history import views
+
+urlpatterns = [
+    path("runs/", views.runs, name="runs"),
+    path("images/", views.images, name="images"),
+    path("trace/", views.trace, name="trace"),
+]

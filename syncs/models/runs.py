@@ -107,3 +107,9 @@ class ImageResult(models.Model):
 
     def __str__(self) -> str:
         return self.destination
+
+    @property
+    def replaced(self) -> str:
+        """The digest that this copy took the tag from, if any."""
+        moved = self.outcome == Outcome.COPIED and self.previous_digest != self.digest
+        return self.previous_digest if moved else ""

@@ -1,0 +1,67 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from portal.accounts.forms import NewUserForm, UserForm
+from portal.roles import ADMINISTRATOR
+
+admin.site.unregister([Group, User])  # the roles are fixed: portal/roles.py
+
+
+class RoleFilter(admin.RelatedFieldListFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.title = "role"
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin[User]):
+    form = UserForm
+    add_form = NewUserForm
+    list_display = ["username", "full_name", "roles", "is_active", "last_login"]
+    list_filter = [("groups", RoleFilter), "is_active"]
+    filter_horizontal = ()
+    fieldsets = [
+        (None, {"fields": ["username", "password_link", "groups", "is_active"]}),
+        ("Person", {"fields": ["first_name", "last_name", "email"]}),
+    ]
+    add_fieldsets = [
+        (None, {"fields": ["username", "groups", "usable_password", "password1", "password2"]}),
+    ]
+    readonly_fields = ["password_link"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def get_form(
+        self, request: HttpRequest, obj: User | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        form: Any = super().get_form(request, obj, **kwargs)  # a new class for each request
+        form.editor = request.user
+        return form
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return obj != request.user and super().has_delete_permission(request, obj)
+
+    @admin.display(description="password")
+    def password_link(self, user: User) -> str:
+        """In place of Django's own field, which shows part of the hash."""
+        return format_html(
+            '<a href="{}">Set a new one</a>',
+            reverse("admin:auth_user_password_change", args=[user.pk]),
+        )
+
+    @admin.display(description="name")
+    def full_name(self, user: User) -> str:
+        return user.get_full_name()
+
+    @admin.display
+    def roles(self, user: User) -> str:
+        names = {role.name for role in user.groups.all()}
+        return ", ".join(sorted(names | {ADMINISTRATOR} if user.is_superuser else names))

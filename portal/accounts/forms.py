@@ -1,0 +1,86 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AdminUserCreationForm, AuthenticationForm, UserChangeForm
+from django.contrib.auth.models import Group, User
+from django.core.exceptions import ValidationError
+from django.utils.html import format_html
+
+from portal.models import ApiToken
+from portal.roles import ADMINISTRATOR, DESCRIPTIONS
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": "Wrong user name or password.",
+    }
+
+    def clean_username(self) -> str:
+        """Letter case does not matter, unless two users differ in nothing else."""
+        typed: str = self.cleaned_data["username"]
+        names = User.objects.filter(username__iexact=typed).values_list("username", flat=True)
+        return names[0] if len(names) == 1 else typed if typed in names else typed.lower()
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(
+        max_length=100, widget=forms.TextInput({"placeholder": "What will use it"})
+    )
+    days = forms.TypedChoiceField(
+        label="Expires",
+        choices=[*((days, f"In {days} days") for days in (7, 30, 90, 365)), ("", "Never")],
+        coerce=int,
+        empty_value=None,
+        initial=90,
+        required=False,
+    )
+
+    def __init__(self, user: User, data: Any = None) -> None:
+        super().__init__(data)
+        self.user = user
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if ApiToken.objects.filter(user=self.user, name=name).exists():  # as after a reload
+            raise ValidationError("You already have a token of that name.")
+        return name
+
+
+class RoleBoxes(forms.CheckboxSelectMultiple):
+    class Media:
+        css = {"all": ["transship/history.css"]}
+
+
+class RolesField(forms.ModelMultipleChoiceField[Group]):
+    def __init__(self) -> None:
+        roles = Group.objects.order_by("pk")
+        super().__init__(roles, label="Roles", widget=RoleBoxes({"class": "roles"}))
+
+    def label_from_instance(self, obj: Group) -> str:
+        return format_html("{} <small>{}</small>", obj.name, DESCRIPTIONS.get(obj.name, ""))
+
+
+class NewUserForm(AdminUserCreationForm[User]):
+    groups = RolesField()
+
+
+class UserForm(UserChangeForm[User]):
+    groups = RolesField()
+    password = None
+    editor: User
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.is_superuser:  # as `createsuperuser` makes them, with no role
+            roles = [*self.initial.get("groups", []), Group.objects.get(name=ADMINISTRATOR)]
+            self.initial["groups"] = list(dict.fromkeys(roles))
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if "groups" in data:
+            administers = data["groups"].filter(name=ADMINISTRATOR).exists()
+            if self.instance == self.editor and not (administers and data["is_active"]):
+                raise ValidationError("You would lock yourself out. Ask another administrator.")
+            self.instance.is_superuser &= administers
+        return super().clean() or data

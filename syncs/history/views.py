@@ -1,0 +1,23 @@
+from django.http import HttpRequest, HttpResponse
+
+from portal.lists import render_list
+from portal.roles import requires
+from syncs.history.filters import ImageFilter, RunFilter, TraceFilter
+
+
+@requires("syncs.view_syncrun")
+def runs(request: HttpRequest) -> HttpResponse:
+    return render_list(request, "history/runs.html", RunFilter, "Runs")
+
+
+@requires("syncs.view_imageresult")
+def images(request: HttpRequest) -> HttpResponse:
+    return render_list(request, "history/images.html", ImageFilter, "Images")
+
+
+@requires("syncs.view_imageresult")
+def trace(request: HttpRequest) -> HttpResponse:
+    if "outcome" not in request.GET:  # in the query, so that links and the export agree
+        request.GET = request.GET.copy()  # type: ignore[assignment]
+        request.GET["outcome"] = "copied"  # type: ignore[misc]
+    return render_list(request, "history/trace.html", TraceFilter, "Where did this go?")
