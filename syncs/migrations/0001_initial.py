@@ -740,6 +740,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="imageresult",
+            index=models.Index(fields=["destination"], name="syncs_image_destina_2052c0_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
             index=models.Index(fields=["at", "id"], name="syncs_image_at_a655e1_idx"),
         ),
         migrations.AddIndex(
