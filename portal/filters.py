@@ -140,16 +140,21 @@ class ListFilter(DateRangeForm, Generic[Row]):
         ids = self.cleaned_data["ids"]
         return self.during(self.time_field) & (Q(pk__in=ids) if ids else Q())
 
-    def led_by(self, leader: str | None) -> QuerySet[Row]:
-        """Those with the wanted values, found through the index of that column and no other."""
-        return self.model._default_manager.filter(
-            self.limits(),
-            *(
-                Q(**{column: value}) if column == leader else Exact(Unindexed(column), value)
-                for column, value in self.wanted().items()
-            ),
-        )
+    @property
+    def leader(self) -> str | None:
+        """The column through whose index a page is found."""
+        return next(iter(self.wanted()), None)
+
+    def led(self) -> QuerySet[Row]:
+        """The same as `rows`, with no choice of index left to SQLite."""
+        return self.model._default_manager.filter(self.limits(), *self.checks(self.leader))
+
+    def checks(self, indexed: str | None) -> list[Q | Exact[Any]]:
+        return [
+            Q(**{column: value}) if column == indexed else Exact(Unindexed(column), value)
+            for column, value in self.wanted().items()
+        ]
 
     def page(self, cursor: Cursor) -> list[Row]:
         """A page's worth of rows from the cursor on, and one more if there is one."""
-        return list(cursor.by_time(self.led_by(next(iter(self.wanted()), None)))[: cursor.reach])
+        return list(cursor.by_time(self.led())[: cursor.reach])

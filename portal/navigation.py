@@ -20,7 +20,7 @@ MENU = {
         Link("Sync a release", "sync_release", "syncs.start_sync"),
         Link("Releases", "releases", "syncs.view_registry"),
         Link("Plans", "admin:syncs_syncplan_changelist", "syncs.view_syncplan"),
-        Link("Workers", "workers", "syncs.view_syncplan"),
+        Link("Workers", "workers", "jobs.view_cluster"),
     ],
     "History": [
         Link("Runs", "runs", "syncs.view_syncrun"),
@@ -34,6 +34,7 @@ MENU = {
         Link("Regions", "admin:syncs_region_changelist", "syncs.view_region"),
         Link("Registries", "admin:syncs_registry_changelist", "syncs.view_registry"),
         Link("Credentials", "admin:syncs_credential_changelist", "syncs.view_credential"),
+        Link("Notices", "admin:syncs_noticetarget_changelist", "syncs.view_noticetarget"),
         Link("Users", "admin:auth_user_changelist", "auth.view_user"),
     ],
 }

@@ -15,7 +15,12 @@ from django.http import HttpResponseBase
 
 ADMINISTRATOR = "Administrator"
 VIEWER = {"jobs.view_taskrun", "syncs.view_syncrun", "syncs.view_imageresult"}
-READ_SETUP = {"syncs.view_region", "syncs.view_registry", "syncs.view_syncplan"}
+READ_SETUP = {
+    "syncs.view_region",
+    "syncs.view_registry",
+    "syncs.view_syncplan",
+    "jobs.view_cluster",
+}
 READ_AUDIT = {"audit.view_auditentry", "audit.view_signin"}
 EDIT_PLANS = {
     f"syncs.{action}_{model}"

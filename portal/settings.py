@@ -88,6 +88,7 @@ AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only b
     "portal.ApiToken": ["digest", "created_at", "last_used_on"],
     "syncs.Credential": [],
     "syncs.Destination": [],
+    "syncs.NoticeTarget": ["portal_url"],
     "syncs.Region": [],
     "syncs.Registry": [],
     "syncs.SyncPlan": ["next_due"],

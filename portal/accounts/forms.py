@@ -67,7 +67,7 @@ class NewUserForm(AdminUserCreationForm[User]):
 
 class UserForm(UserChangeForm[User]):
     groups = RolesField()
-    password = None
+    password = None  # type: ignore[assignment]
     editor: User
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -10,40 +10,45 @@ from django.utils.text import Truncator
 from django_q import admin as django_q_admin
 from django_q.models import Failure, OrmQ, Schedule, Success
 
-from portal.admin import HistoryAdmin
-from portal.jobs.models import TaskRun
+from portal.admin import SINCE, HistoryAdmin, links_for
+from portal.jobs.filters import JobFilter
+from portal.jobs.models import Status, TaskRun, Trigger
 from portal.templatetags.portal import badge, moment
 
 # Through django-q2's own pages, staff could run any Python function or resubmit any task.
 django_q_admin.admin.site.unregister([Failure, OrmQ, Schedule, Success])
 
 
-def _kinds() -> dict[str, Any]:
-    return {kind: TaskRun(kind=kind).job for kind in settings.JOB_KINDS}
+def _visible_kinds(request: Any) -> dict[str, str]:
+    jobs = {kind: TaskRun(kind=kind).job for kind in settings.JOB_KINDS}
+    return {kind: job.label for kind, job in jobs.items() if job.may_view(request.user)}
 
 
-class KindFilter(admin.SimpleListFilter):
-    title = parameter_name = "kind"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(kind, job.label) for kind, job in _kinds().items() if job.may_view(request.user)]
-
-    def queryset(self, request: HttpRequest, runs: QuerySet[TaskRun]) -> QuerySet[TaskRun]:
-        return runs.filter(kind=self.value()) if self.value() else runs
+def _hidden_kinds(request: HttpRequest) -> list[str]:
+    return sorted(settings.JOB_KINDS.keys() - _visible_kinds(request))
 
 
 @admin.register(TaskRun)
 class TaskRunAdmin(HistoryAdmin):
+    filter_class = JobFilter
     list_display = ["state", "run", "result"]
     list_display_links = None
-    list_filter = [KindFilter, "status", "trigger", "created_at"]
-    search_fields = ["title", "actor", "message"]
-    search_help_text = "Part of a run's title or result, or who started it."
+    list_filter = [
+        links_for("kind", lambda request: _visible_kinds(request).items()),
+        links_for("status", lambda request: Status.choices),
+        links_for("trigger", lambda request: Trigger.choices),
+        SINCE,
+    ]
+    search_help_text = (
+        "A run's number, who started it, or part of the title or result of one of the latest "
+        f"{JobFilter.RECENT:,}."
+    )
+
+    def filter_for(self, request: HttpRequest) -> JobFilter:
+        return JobFilter(request.GET, _hidden_kinds(request))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[TaskRun]:
-        hidden = [kind for kind, job in _kinds().items() if not job.may_view(request.user)]
-        runs: QuerySet[TaskRun] = super().get_queryset(request)
-        return runs.exclude(kind__in=hidden).defer("request", "claims")
+        return TaskRun.objects.exclude(kind__in=_hidden_kinds(request))
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any

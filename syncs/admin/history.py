@@ -2,9 +2,11 @@ from django.contrib import admin
 from django.urls import reverse
 from django.utils.html import format_html
 
-from portal.admin import HistoryAdmin
+from portal.admin import SINCE, HistoryAdmin, links_for
 from portal.templatetags.portal import badge, moment
+from syncs.history.filters import ImageFilter
 from syncs.models import ImageResult
+from syncs.models.runs import Outcome
 from syncs.templatetags.formats import digest
 
 
@@ -12,9 +14,9 @@ from syncs.templatetags.formats import digest
 class ImageResultAdmin(HistoryAdmin):
     list_display = ["state", "image", "short_digest", "run_page"]
     list_display_links = ["image"]
-    list_filter = ["outcome", "at"]
-    search_fields = ["destination", "source", "digest"]
-    search_help_text = "Part of an image's name, or of its digest."
+    filter_class = ImageFilter
+    list_filter = [links_for("outcome", lambda request: Outcome.choices), SINCE]
+    search_help_text = "A digest or an image's name, or the beginning of either."
 
     @admin.display(description="outcome")
     def state(self, image: ImageResult) -> str:

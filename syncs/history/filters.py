@@ -1,12 +1,11 @@
 from functools import reduce
 from operator import or_
+from typing import Any
 
 from django import forms
 from django.db.models import (
     BigIntegerField,
     F,
-    Max,
-    Min,
     Prefetch,
     Q,
     QuerySet,
@@ -16,16 +15,16 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce
 
 from portal.filters import ListFilter, NameField, OneOf
-from portal.jobs.models import Status, TaskRun, Trigger
+from portal.jobs.filters import BaseRunFilter
+from portal.jobs.models import TaskRun
 from portal.paging import Cursor
 from syncs.history.search import ways_to_match
 from syncs.models import ImageResult, RunRegion, SyncRun
 from syncs.models.runs import Outcome
 
 
-class RunFilter(ListFilter[SyncRun]):
+class RunFilter(BaseRunFilter[SyncRun]):
     model = SyncRun
-    time_field = "created_at"
     columns = {
         "plan": "plan",
         "actor": "actor",
@@ -33,25 +32,18 @@ class RunFilter(ListFilter[SyncRun]):
         "region": "regions__name",
         "trigger": "trigger",
     }
+    field_order = ["status", "region", "plan"]
 
-    status = OneOf(Status)
     region = NameField(RunRegion, "name")
     plan = NameField(SyncRun, "plan")
-    actor = NameField(TaskRun, "actor", label="Person")
-    trigger = OneOf(Trigger)
 
-    def page(self, cursor: Cursor) -> list[SyncRun]:
-        leader = next(iter(self.wanted()), None)
-        # A run lies in three tables. Only the id in the leader's own is in its index's order.
-        in_parent = RawSQL(f"{TaskRun._meta.db_table}.id", [], BigIntegerField())
-        key = {None: F("pk"), "plan": F("pk"), "regions__name": F("regions__run")}
-        runs = self.led_by(leader).alias(position=key.get(leader, in_parent))
-        if during := self.during("created_at"):
-            ids = TaskRun.objects.filter(during).aggregate(
-                low=Min(F("id") + 0, default=0), high=Max(F("id") + 0, default=0)
-            )
-            runs = runs.filter(position__range=(ids["low"], ids["high"]))
-        return list(cursor.by_id(runs, "position").defer("request", "claims")[: cursor.reach])
+    def position(self) -> Any:
+        """A run lies in three tables, and the databases do not see that its three ids are one."""
+        if self.leader in (None, "plan"):
+            return F("pk")
+        if self.leader == "regions__name":
+            return F("regions__run")
+        return RawSQL(f"{TaskRun._meta.db_table}.id", [], BigIntegerField())
 
 
 class ImageFilter(ListFilter[ImageResult]):
@@ -83,14 +75,14 @@ class ImageFilter(ListFilter[ImageResult]):
         found = self._first(nearest & reduce(or_, ways), cursor)
         if len(found) == cursor.reach:
             return found
-        rows = cursor.by_time(self.led_by(None)).alias(time=Coalesce("at", "at"))
-        rows = rows.order_by(*cursor.order("time", "pk"))
+        rows = _sorted(
+            cursor.by_time(ImageResult.objects.filter(self.limits(), *self.checks(None))), cursor
+        )
         firsts = (Q(pk__in=rows.filter(way).values("pk")[: cursor.reach]) for way in ways)
         return self._first(reduce(or_, firsts), cursor)
 
     def _first(self, condition: Q, cursor: Cursor) -> list[ImageResult]:
-        rows = ImageResult.objects.filter(condition).alias(time=Coalesce("at", "at"))
-        return list(rows.order_by(*cursor.order("time", "pk"))[: cursor.reach])
+        return list(_sorted(ImageResult.objects.filter(condition), cursor)[: cursor.reach])
 
 
 class TraceFilter(ImageFilter):
@@ -98,3 +90,8 @@ class TraceFilter(ImageFilter):
 
     def page(self, cursor: Cursor) -> list[ImageResult]:
         return super().page(cursor) if self.cleaned_data["q"] else []
+
+
+def _sorted(rows: QuerySet[ImageResult], cursor: Cursor) -> QuerySet[ImageResult]:
+    """By time, in a way that no index gives: else the database may walk all history in order."""
+    return rows.alias(time=Coalesce("at", "at")).order_by(*cursor.order("time", "pk"))

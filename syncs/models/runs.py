@@ -96,6 +96,7 @@ class ImageResult(models.Model):
             models.UniqueConstraint(fields=["run", "destination"], name="one_result_a_destination")
         ]
         indexes = [
+            models.Index(fields=["destination"]),
             time_index(),
             time_index("outcome"),
             time_index("destination_region"),
