@@ -1,5 +1,7 @@
 """The tool as the portal's child process: a job on stdin, events on stdout."""
 
+from typing import NoReturn
+
 from tool import __version__
 from tool.errors import ConfigError
 from tool.events import Finished, Log
@@ -7,19 +9,23 @@ from tool.lifeline import Lifeline
 from tool.printers import print_json
 
 
-def main() -> int:
+def main() -> NoReturn:
     lifeline = Lifeline()
     print_json(Log(f"transship-sync {__version__}"))
 
     # Imported only now, so that the first line is on the page while these load.
+    from tool import engine
     from tool.checkpoints import Checkpoints
-    from tool.engine import run_as_process
     from tool.job import Job
+    from tool.process import Ending, run_until_stopped
 
     try:
-        job = Job.parse(lifeline.job)
+        work = engine.run(
+            Job.parse(lifeline.job), print_json, Checkpoints(lifeline, print_json).reach
+        )
+        ending = run_until_stopped(work)
     except ConfigError as error:
-        print_json(Finished.refused(error))
-        return 1
-    finished = run_as_process(job, print_json, Checkpoints(lifeline, print_json).reach)
-    return 0 if finished.succeeded else 1
+        ending = Ending(Finished.refused(error))
+    if not ending.stopped_by:  # with no closing event, the portal takes the job up again
+        print_json(ending.finished)
+    ending.exit()

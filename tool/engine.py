@@ -1,8 +1,6 @@
 """Runs a job and tells of it in events. The portal and the command line both come through here."""
 
 import asyncio
-import gc
-import signal
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
@@ -29,34 +27,11 @@ async def no_checkpoint() -> None:
 
 
 async def run(job: Job, emit: Emit, checkpoint: Checkpoint = no_checkpoint) -> Finished:
-    """Ends with the closing event, also when it is cancelled."""
-    if job.action == "inspect":
-        async with _open_stores(job, Retries(0, emit)) as stores:
-            finished = await inspect(stores, next(iter(job.registries)), emit)
-    else:
-        finished = await _sync(job, Tally(emit), checkpoint)
-    emit(finished)
-    return finished
-
-
-def run_as_process(job: Job, emit: Emit, checkpoint: Checkpoint = no_checkpoint) -> Finished:
-    """Runs it on a loop of its own, which SIGTERM and Ctrl-C stop."""
-    import uvloop
-
-    async def main() -> Finished:
-        task = asyncio.create_task(run(job, emit, checkpoint))
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        try:
-            return await task
-        except asyncio.CancelledError:
-            return Finished.refused(ToolError("Stopped."))
-
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
-    # Not uvloop.run: on leaving it waits for DNS lookups and for connections to close politely.
-    return uvloop.new_event_loop().run_until_complete(main())
+    """Returns the closing event. A sync that is cancelled returns one too, with its counts."""
+    if job.action == "sync":
+        return await _sync(job, Tally(emit), checkpoint)
+    async with _open_stores(job, Retries(0, emit)) as stores:
+        return await inspect(stores, next(iter(job.registries)), emit)
 
 
 async def _sync(job: Job, tally: Tally, checkpoint: Checkpoint) -> Finished:
@@ -102,4 +77,5 @@ async def _open_stores(job: Job, retries: Retries) -> AsyncIterator[Stores]:
         yield stores
     finally:
         await cancel_spawned()
-        await stores.close()
+        stores.close()
+        await asyncio.sleep(0)  # sockets close on the next turn of the loop

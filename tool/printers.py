@@ -1,6 +1,8 @@
 """Events as lines: JSON for programs, text for people."""
 
 import json
+import os
+import signal
 import sys
 
 from tool.events import Event, as_dict
@@ -16,5 +18,8 @@ def print_text(event: Event) -> None:
 
 
 def print_line(line: str) -> None:
-    sys.stdout.write(f"{line}\n")
-    sys.stdout.flush()
+    try:
+        sys.stdout.buffer.write(f"{line}\n".encode(errors="replace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:  # nobody is reading: end as any program in a pipe does
+        os._exit(128 + signal.SIGPIPE)

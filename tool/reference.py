@@ -114,7 +114,7 @@ class Location(NamedTuple):
         return is_repository(self.path)
 
     def join(self, name: str) -> "Location":
-        return Location(self.host, f"{self.path}/{name}" if self.path else name)
+        return Location(self.host, "/".join(filter(None, (self.path, name))))
 
     def below(self, path: str) -> str | None:
         """The rest of a repository's name, if it lies under this prefix."""
@@ -152,6 +152,11 @@ def split_reference(text: str) -> tuple[str, str, str]:
     text, digest = text.strip(), ""
     if match := re.search(r"@(sha\d+:[^/@]*)$", text):
         text, digest = text[: match.start()], match[1]
+    if "@" in text and not text.startswith(LAYOUT):
+        raise ConfigError(
+            "An @ must be followed by a digest, such as sha256:... "
+            "A user name or password does not belong in an image's name."
+        )
     repository, colon, tag = text.rpartition(":")
     if not colon or "/" in tag or ("/" not in repository and "." in repository and tag.isdigit()):
         return text, "", digest

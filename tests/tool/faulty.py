@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -222,7 +221,6 @@ class _Server(socketserver.ThreadingTCPServer):
 class Call(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    wbufsize = -1
 
     def body(self, share=1.0, pause=0.0):
         """Reads the body, or a share of it, pausing after every 64 kB."""
@@ -274,15 +272,9 @@ class Call(BaseHTTPRequestHandler):
         step = 1000 if reply.pause else len(body) or 1
         for start in range(0, len(body), step):
             self.wfile.write(body[start : start + step])
-            self.wfile.flush()
             time.sleep(reply.pause)
-        self.wfile.flush()
         if reply.stop_at is not None:
             self.hang() if reply.then_hang else self.cut()
-
-    def finish(self):
-        with suppress(OSError):
-            super().finish()
 
     def log_message(self, *arguments):
         """Keep requests out of the tests' output."""

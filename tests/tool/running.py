@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import uvloop
+
 from tool import engine
 from tool.events import as_dict
 from tool.job import Job
@@ -69,8 +71,8 @@ def rule(source, *destinations, prefix=False, **tags):
 def run(job):
     events = []
     work = engine.run(Job.parse(job), lambda event: events.append(as_dict(event)))
-    asyncio.run(asyncio.wait_for(work, 60))
-    return Run(events)
+    finished = uvloop.run(asyncio.wait_for(work, 60))
+    return Run([*events, as_dict(finished)])
 
 
 def sync(registries, *rules, **options):

@@ -126,8 +126,8 @@ class TestInspect:
         assert self.inspect(f"127.0.0.1:{free_port()}", {})["result"] == "unreachable"
 
     def test_an_unknown_name(self, monkeypatch):
-        def no_such_name(*arguments, **options):
+        async def no_such_name(origin):
             raise OSError(-2, "Name or service not known")
 
-        monkeypatch.setattr("socket.getaddrinfo", no_such_name)
+        monkeypatch.setattr("tool.http.dialer._look_up", no_such_name)
         assert self.inspect("registry.invalid", {})["result"] == "dns"

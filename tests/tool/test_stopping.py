@@ -1,5 +1,6 @@
 """SIGTERM ends the tool whatever it is waiting for, and leaves no new tag."""
 
+import signal
 from dataclasses import replace
 
 import pytest
@@ -35,6 +36,6 @@ def test_it_stops(request, source, target, side, step, fault):
             tool.tell({"stored": tool.read_until("checkpoint")["n"]})
         wait_for(lambda: reached)
         tool.process.terminate()
-        assert tool.status() != 0
-        assert tool.read_until("finished")["error"] == "Stopped."
+        assert tool.status() == -signal.SIGTERM
+        assert '"finished"' not in tool.process.stdout.read()
     assert target.tags("app") == []

@@ -105,7 +105,7 @@ async def _copy_referrers(transfer: Transfer, attached: Attached) -> None:
 
     if unlisted := list(filter(None, await each(attached.referrers, copy, AT_ONCE))):
         ours = await source.manifest(attached.listing) if attached.listing else Manifest.index([])
-        ours = _merged(ours, Manifest.index(unlisted))
+        ours = _merged(Manifest.index(unlisted), ours)
         listing = await _read(target, tag)  # again: another client may have added to it
         await transfer.put(_merged(ours, listing) if listing else ours, tag)
 

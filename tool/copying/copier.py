@@ -52,7 +52,7 @@ class Copier:
         """Each destination goes at its own pace."""
         queues: dict[Store, list[Choice]] = {}
         for choice in choices:
-            store = self._stores.store(choice.image.destination.location)
+            store = self._target(choice.image.destination).store
             queues.setdefault(store, []).append(choice)
         if len(queues) > 1 and self._looks:  # those that start together can share their reads
             await asyncio.wait(self._looks.values(), timeout=HEAD_START)

@@ -1,11 +1,7 @@
 """Requests to one registry as one user, with sign-in, redirects, limits and retries."""
 
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import replace
-
-from yarl import URL
+from collections.abc import AsyncGenerator
 
 from tool.errors import (
     DeniedError,
@@ -18,18 +14,19 @@ from tool.errors import (
 )
 from tool.events import Log
 from tool.http.limits import Gate, Limits
-from tool.http.messages import MAX_ERROR_SIZE, Request, Response, Stream, same_origin
+from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
+from tool.http.refusals import refusal
 from tool.http.retry import Retries
 from tool.http.signin import Challenge, SignIn
 from tool.http.tokens import Token, Tokens
 from tool.http.transport import Transport
+from tool.http.urls import Url
 from tool.job import RegistrySettings
 from tool.reference import DOCKER_HUB
-from tool.tasks import Once
+from tool.tasks import shared, spawn
 
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
-_REDIRECTS = {301, 302, 303, 307, 308}
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
 
 
@@ -40,50 +37,63 @@ class Client:
         self.host = host
         self.limits = limits
         self.retries = retries
-        self._settings = settings
+        self._insecure = settings.insecure
         self._transport = Transport(settings, idle)
         self._sign_in = SignIn(host, settings, self._transport)
         self.tokens = Tokens(self._sign_in)
-        self._greet = Once[None, None](lambda _: retries.run(self._ping))
+        self._address = "registry-1.docker.io" if host == DOCKER_HUB else host
+        self._root = self._root_by("http" if settings.plain_http else "https")
+        self._expected = 0
         self._warned = False
-        address = "registry-1.docker.io" if host == DOCKER_HUB else host
-        self._root = URL(f"{'http' if settings.plain_http else 'https'}://{address}/v2/")
+        self._greeting = spawn(retries.run(self._greet))
 
-    async def url(self, path: str) -> URL:
+    async def url(self, path: str) -> Url:
         """The address of a path below /v2/, once the registry has said how to sign in."""
-        await self._greet(None)
-        return URL(f"{self._root}{path}", encoded=True)
+        await shared(self._greeting)
+        return Url(self._root.origin, f"/v2/{path}")
 
-    async def send(self, request: Request, limit: int = MAX_ERROR_SIZE) -> Response:
+    async def send(self, request: Request, limit: int = SMALL_REPLY) -> Response:
         """A successful response with its body read, after retries."""
         return await self.retries.run(lambda: self.send_once(request, limit))
 
-    async def send_once(
-        self, request: Request, limit: int = MAX_ERROR_SIZE, admitted: bool = False
-    ) -> Response:
-        async with self.open(request, self.limits.gate, admitted) as response:
-            await response.read(limit)
-            return response
+    async def send_once(self, request: Request, limit: int = SMALL_REPLY) -> Response:
+        async with self.limits.gate:
+            return await self.send_admitted(request, limit)
 
-    @asynccontextmanager
-    async def open(
-        self, request: Request, gate: Gate, admitted: bool = False
-    ) -> AsyncIterator[Response]:
-        """One attempt at a successful response. `admitted`: the caller is through the gate."""
+    async def send_admitted(self, request: Request, limit: int = SMALL_REPLY) -> Response:
+        """One attempt, for a caller that is through the gate."""
         try:
-            async with nullcontext() if admitted else gate, AsyncExitStack() as stack:
-                try:
-                    response = await self._exchange(await _primed(request), stack)
-                except ThrottledError as refusal:
-                    self._slow_down(gate, refusal)
-                    raise
-                gate.succeeded()
-                yield response
+            with await self._open(request, self.limits.gate) as response:
+                await response.read(limit)
+                return response
         except ToolError as error:
-            raise error.during(f"{request.purpose} at {self.host}") from None
+            raise self.placed(error, request) from None
 
-    def warm_up(self, connections: int) -> None:
-        self._greet.start(None)
+    async def download(self, request: Request, offset: int) -> AsyncGenerator[bytes]:
+        """One attempt at a body from an offset on, whether or not the server honours Range."""
+        request = request._replace(headers={"Range": f"bytes={offset}-"} if offset else {})
+        gate = self.limits.download_gate
+        try:
+            async with gate:
+                with await self._open(request, gate) as response:
+                    skip = 0 if response.status == 206 else offset
+                    async for chunk in self.limits.bandwidth.pace(response):
+                        if skip < len(chunk):
+                            yield chunk[skip:]
+                        skip = max(0, skip - len(chunk))
+        except ToolError as error:
+            raise self.placed(error, request) from None
+
+    def placed(self, error: ToolError, request: Request) -> ToolError:
+        return error.during(f"{request.purpose} at {self.host}")
+
+    def warm_up(self, requests: int) -> None:
+        """Opens connections for this many more requests, while sign-in is on its way."""
+        self._expected += requests
+        if not self._insecure or self._greeting.done():
+            self._transport.pool(self._root.origin).grow_to(
+                min(self._expected, self.limits.gate.limit)
+            )
 
     async def check(self) -> None:
         """Raises unless a registry answers here and takes the credentials."""
@@ -93,59 +103,67 @@ class Client:
         else:
             await self.send(request)
 
-    async def close(self) -> None:
-        await self._transport.close()
+    def close(self) -> None:
+        self._transport.close()
 
-    async def _ping(self) -> None:
+    def _root_by(self, scheme: str) -> Url:
+        return Url.parse(f"{scheme}://{self._address}/v2/")
+
+    async def _greet(self) -> None:
         try:
-            await self._learn_challenge()
+            await self._ping(self._root)
         except (TlsError, TransientError) as error:
-            if not self._settings.insecure or error.status or isinstance(error, DnsError):
+            if not self._insecure or error.status or isinstance(error, DnsError):
                 raise
-            secure, self._root = self._root, URL(f"http://{self._root.raw_authority}/v2/")
-            try:
-                await self._learn_challenge()
-            except ToolError:
-                self._root = secure
-                raise
+            await self._ping(self._root_by("http"))
 
-    async def _learn_challenge(self) -> None:
+    async def _ping(self, root: Url) -> None:
+        gate, pool = self.limits.gate, self._transport.pool(root.origin)
         try:
-            async with self.limits.gate:
+            async with gate:
                 started = time.monotonic()
-                async with self._transport.open(Request("GET", self._root, "")) as response:
-                    self.limits.gate.fit((time.monotonic() - started) / 3)  # TCP, TLS and HTTP
-                    error = await response.error(())
+                with await self._transport.send(Request("GET", root, "")) as response:
+                    error = await refusal(response, ())
+                gate.fit((time.monotonic() - started) / 3)  # TCP, TLS and HTTP
                 if isinstance(error, ThrottledError):
-                    self._slow_down(self.limits.gate, error)
+                    self._slow_down(gate, error)
             if response.status == 400 and "HTTPS" in str(error):
                 raise TlsError("It speaks TLS, but is declared as plain HTTP.")
             if isinstance(error, TransientError):
                 raise error
-        except ToolError as error:
-            raise error.during(f"connect to {self.host}") from None
-        self._sign_in.challenge = Challenge.of(response) if response.status == 401 else None
+        except ToolError as failure:
+            raise failure.during(f"connect to {self.host}") from None
+        self._root = root
+        self._sign_in.challenge = Challenge.of(response)
+        pool.grow_to(min(self._expected, gate.limit))
 
-    async def _exchange(self, request: Request, stack: AsyncExitStack) -> Response:
+    async def _open(self, request: Request, gate: Gate) -> Response:
+        try:
+            response = await self._signed_in(request)
+        except ThrottledError as error:
+            self._slow_down(gate, error)
+            raise
+        gate.succeeded()
+        return response
+
+    async def _signed_in(self, request: Request) -> Response:
         for _ in range(MAX_SIGN_INS):
             header, token = await self._authorization(request)
-            response = await self._follow(request, header, stack)
+            response = await self._follow(request, header)
             if token and response.status not in _MAY_BE_THE_TOKEN:
                 self.tokens.accepted(token, request)
             if 200 <= response.status < 300:
                 return response
-            own = same_origin(response.url, self._root)
-            secrets = (*self._sign_in.credentials.secrets, header.partition(" ")[2])
-            error = await response.error(secrets, verbatim=own)
-            await stack.aclose()
+            own = response.url.origin == self._root.origin
+            with response:  # what a storage service says may quote a signed URL's parts
+                error = await refusal(response, self._sign_in.secrets(header), verbatim=own)
             if not (own and await self._may_sign_in_anew(request, response, header, token)):
                 break
             if isinstance(request.body, Stream):
                 raise TransientError(f"The sign-in ran out ({error}).")
         if response.status == 401 and own and not self._sign_in.credentials:
-            raise DeniedError(
-                f"{error.sentence} No user name and password were given.", 401, error.code
-            )
+            message = f"{error.sentence} No user name and password were given."
+            raise DeniedError(message, 401, error.code)
         raise error
 
     async def _authorization(self, request: Request) -> tuple[str, Token | None]:
@@ -160,7 +178,7 @@ class Client:
     async def _may_sign_in_anew(
         self, request: Request, response: Response, header: str, token: Token | None
     ) -> bool:
-        challenge = Challenge.of(response) if response.status == 401 else None
+        challenge = Challenge.of(response)
         if token:
             return response.status in _MAY_BE_THE_TOKEN and self.tokens.refused(
                 token, request, response.status, challenge.scopes if challenge else ()
@@ -173,36 +191,21 @@ class Client:
         await self._sign_in.check()
         return self._sign_in.credentials.basic != header
 
-    async def _follow(self, request: Request, header: str, stack: AsyncExitStack) -> Response:
+    async def _follow(self, request: Request, header: str) -> Response:
         for _ in range(MAX_REDIRECTS + 1):
-            own = same_origin(request.url, self._root)
-            exchange = self._transport.open(request, header if own else "")
-            response = await stack.enter_async_context(exchange)
-            if response.status not in _REDIRECTS or isinstance(request.body, Stream):
+            own = request.url.origin == self._root.origin
+            response = await self._transport.send(request, header if own else "")
+            if response.status not in REDIRECTS or isinstance(request.body, Stream):
                 return response
-            request = replace(request, url=response.link(response.headers.get("Location", "")))
-            await response.read(MAX_ERROR_SIZE)
-            await stack.aclose()
+            with response:
+                await response.read()
+            request = request._replace(url=response.link(response.header("Location")))
         raise StoreError(f"The registry redirects more than {MAX_REDIRECTS} times.")
 
-    def _slow_down(self, gate: Gate, refusal: ThrottledError) -> None:
-        gate.slow_down(refusal)
+    def _slow_down(self, gate: Gate, error: ThrottledError) -> None:
+        gate.slow_down(error)
         if not self._warned:
             self._warned = True
             self.retries.emit(
-                Log(f"{self.host} limits requests ({refusal}). Slowing down.", "warning")
+                Log(f"{self.host} limits requests ({error}): slowing down.", "warning")
             )
-
-
-async def _primed(request: Request) -> Request:
-    """Waits for a stream's first bytes, so that the server is not left waiting for them."""
-    if not isinstance(stream := request.body, Stream):
-        return request
-    first = await anext(stream.chunks, b"")
-
-    async def chunks() -> AsyncGenerator[bytes]:
-        yield first
-        async for chunk in stream.chunks:
-            yield chunk
-
-    return replace(request, body=Stream(chunks(), stream.size))

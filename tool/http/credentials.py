@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import json
+import os
+from asyncio.subprocess import PIPE
 from typing import NamedTuple
 
 from tool.errors import SignInError, printable
@@ -56,15 +58,19 @@ async def credentials_for(host: str, settings: RegistrySettings) -> Credentials:
 
 
 async def _run(program: str, server: str) -> tuple[int | None, bytes, bytes]:
-    pipe = asyncio.subprocess.PIPE
+    question, writer = os.pipe()  # filled first: the helper may end without reading it
+    os.write(writer, server.encode())
+    os.close(writer)
     try:
         helper = await asyncio.create_subprocess_exec(
-            program, "get", stdin=pipe, stdout=pipe, stderr=pipe
+            program, "get", stdin=question, stdout=PIPE, stderr=PIPE
         )
     except OSError:
         raise SignInError(f"The credential helper {program} is not on PATH. Install it.") from None
+    finally:
+        os.close(question)
     try:
-        output, errors = await asyncio.wait_for(helper.communicate(server.encode()), HELPER_SECONDS)
+        output, errors = await asyncio.wait_for(helper.communicate(), HELPER_SECONDS)
     except TimeoutError:
         raise SignInError(f"The credential helper {program} did not answer.") from None
     finally:

@@ -6,12 +6,12 @@ import time
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
-from yarl import URL
-
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
 from tool.http.credentials import Credentials, credentials_for
-from tool.http.messages import Request, Response, Scopes, same_origin, with_query
+from tool.http.messages import REDIRECTS, Request, Response, Scopes
+from tool.http.refusals import refusal
 from tool.http.transport import Transport
+from tool.http.urls import Url
 from tool.job import RegistrySettings
 from tool.manifest import parse_object
 from tool.tasks import Once, shared, spawn
@@ -23,13 +23,15 @@ UNPROVEN_AT_ONCE = 3
 class Challenge(NamedTuple):
     """How a registry asks to be signed in to, and the address at which it asked."""
 
-    asked_at: URL
+    asked_at: Url
     realm: str  # empty for basic sign-in
     service: str
     scopes: Scopes
 
     @classmethod
     def of(cls, response: Response) -> Self | None:
+        if response.status != 401:
+            return None
         offers = response.header("WWW-Authenticate")
         if bearer := re.search(r"(?:^|,)\s*bearer\s(.*)", offers, re.IGNORECASE):
             pairs = re.findall(r'\b(\w{1,20})\s*=\s*(?:"([^"]*)"|([^\s,]*))', bearer[1])
@@ -53,6 +55,10 @@ class SignIn:
         self._check: asyncio.Task[None] | None = None
         self.credentials = Credentials()
         self.challenge: Challenge | None = None
+
+    def secrets(self, header: str = "") -> tuple[str, ...]:
+        """All that a server might echo of a request with this Authorization header."""
+        return *self.credentials.secrets, header.partition(" ")[2]
 
     async def basic(self) -> str:
         await self._ready()
@@ -114,9 +120,9 @@ class SignIn:
             await self._fetch_token(())
             return
         request = Request("GET", self.challenge.asked_at, "sign in")
-        async with self._transport.open(request, self.credentials.basic) as response:
+        with await self._transport.send(request, self.credentials.basic) as response:
             if response.status in (401, 429) or response.status >= 500:
-                raise await response.error(self.credentials.secrets)
+                raise await refusal(response, self.secrets())
 
     def _refusal(self, error: DeniedError) -> str:
         if not self.credentials:
@@ -136,14 +142,14 @@ class SignIn:
     async def _ask(self, request: Request) -> bytes:
         realm = request.url
         for _ in range(4):
-            trusted = same_origin(request.url, realm)
+            trusted = request.url.origin == realm.origin
             basic = self.credentials.basic if trusted and not request.body else ""
-            async with self._transport.open(request, basic) as response:
+            with await self._transport.send(request, basic) as response:
                 if response.status == 200:
                     return await response.read(MAX_TOKEN_REPLY)
-                if request.body or response.status not in (301, 302, 303, 307, 308):
-                    raise await response.error(self.credentials.secrets)
-                request.url = response.link(response.headers.get("Location", ""))
+                if request.body or response.status not in REDIRECTS:
+                    raise await refusal(response, self.secrets())
+            request = request._replace(url=response.link(response.header("Location")))
         raise StoreError("The token service redirects too many times.")
 
     def _token_request(self, scopes: Scopes) -> Request:
@@ -152,7 +158,7 @@ class SignIn:
         service = [("service", self.challenge.service)] if self.challenge.service else []
         if not self.credentials.identity_token:
             query = urlencode([*service, *(("scope", scope) for scope in scopes)])
-            return Request("GET", with_query(realm, query), "sign in")
+            return Request("GET", realm.with_query(query), "sign in")
         form = [
             *service,
             *([("scope", " ".join(scopes))] if scopes else []),
@@ -163,15 +169,12 @@ class SignIn:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         return Request("POST", realm, "sign in", headers=headers, body=urlencode(form).encode())
 
-    def _realm(self, challenge: Challenge) -> URL:
-        try:
-            realm = challenge.asked_at.join(URL(challenge.realm)).with_user(None)
-        except ValueError:
-            raise StoreError("The registry names a token service that is not legal.") from None
+    def _realm(self, challenge: Challenge) -> Url:
+        realm = Url.parse(challenge.realm, base=challenge.asked_at)
         declared = self._settings.plain_http or self._settings.insecure
-        if realm.scheme != "https" and not (realm.scheme == "http" and declared):
+        if realm.origin.scheme != "https" and not declared:
             raise SignInError(
-                f"{self._host} asks for a sign-in without TLS at {realm.host}, "
+                f"{self._host} asks for a sign-in without TLS at {realm.origin.host}, "
                 "and is not declared insecure."
             )
         return realm

@@ -44,10 +44,10 @@ class Store(ABC):
     async def catalog(self) -> list[str]:
         """The name of every repository."""
 
-    def warm_up(self, connections: int) -> None:  # noqa: B027
-        """Says that about this many requests are soon to come at once."""
+    def warm_up(self, requests: int) -> None:  # noqa: B027
+        """Says that about this many more requests are soon to come at once."""
 
-    async def close(self) -> None:  # noqa: B027
+    def close(self) -> None:  # noqa: B027
         """Lets go of connections."""
 
 

@@ -1,14 +1,12 @@
 """Lists that a registry gives page by page. A page that fails is an error, never an end."""
 
 import re
-from dataclasses import replace
 from typing import Any
-
-from yarl import URL
 
 from tool.errors import ContentError, StoreError
 from tool.http.client import Client
-from tool.http.messages import Request, Response, with_query
+from tool.http.messages import Request, Response
+from tool.http.urls import Url
 from tool.manifest import parse_object
 
 PAGE_SIZE = 1000
@@ -25,13 +23,13 @@ async def read_list(client: Client, request: Request, key: str, sized: bool = Tr
     seen = {response.url}
     while following:
         if following in seen or len(seen) >= MAX_PAGES or len(entries) > MAX_ENTRIES:
-            raise StoreError(
-                f"The list goes round in a circle, or past {MAX_PAGES:,} pages "
-                f"or {MAX_ENTRIES:,} entries."
-            ).during(f"{request.purpose} at {client.host}")
+            limits = f"{MAX_PAGES:,} pages or {MAX_ENTRIES:,} entries"
+            raise client.placed(
+                StoreError(f"It goes round in a circle, or past {limits}."), request
+            )
         seen.add(following)
         try:
-            response = await client.send(replace(request, url=following), MAX_PAGE_SIZE)
+            response = await client.send(request._replace(url=following), MAX_PAGE_SIZE)
         except StoreError as error:
             raise StoreError(f"Page {len(seen)} failed. {error}") from None
         more, following = read_page(response, key)
@@ -39,18 +37,18 @@ async def read_list(client: Client, request: Request, key: str, sized: bool = Tr
     return entries
 
 
-def read_page(response: Response, key: str) -> tuple[list[Any], URL | None]:
+def read_page(response: Response, key: str) -> tuple[list[Any], Url | None]:
     """A page's entries, and the address of the next page."""
-    fields = parse_object(response.body, f"The list of {key} from {response.url.host}")
+    fields = parse_object(response.body, f"The list of {key} from {response.url.origin.host}")
     entries = fields.get(key)
     if not isinstance(entries, list | None) or "errors" in fields:
-        raise ContentError(f"{response.url.host} answered with no list of {key}.")
+        raise ContentError(f"{response.url.origin.host} answered with no list of {key}.")
     link = _LINK.search(response.header("Link"))
     return entries or [], response.link(link[1]) if link else None
 
 
 def sized_page(request: Request) -> Request:
-    return replace(request, url=with_query(request.url, f"n={PAGE_SIZE}"))
+    return request._replace(url=request.url.with_query(f"n={PAGE_SIZE}"))
 
 
 async def _first_page(client: Client, request: Request, sized: bool) -> Response:

@@ -7,7 +7,6 @@ from tool.job import Job, RegistrySettings
 from tool.reference import Location
 from tool.stores.base import Repository, Store
 from tool.stores.registry import Registry
-from tool.tasks import together
 
 
 class Stores:
@@ -15,6 +14,7 @@ class Stores:
         self._job = job
         self._retries = retries
         self._stores: dict[tuple[str, RegistrySettings], Store] = {}
+        self._repositories: dict[Location, Repository] = {}
         self._limits: dict[str, Limits] = {}
         self._written = {location.host for location in job.destinations()}
 
@@ -25,10 +25,13 @@ class Stores:
         return self._stores[key]
 
     def repository(self, location: Location) -> Repository:
-        return self.store(location).repository(location.path)
+        if location not in self._repositories:
+            self._repositories[location] = self.store(location).repository(location.path)
+        return self._repositories[location]
 
-    async def close(self) -> None:
-        await together(store.close() for store in self._stores.values())
+    def close(self) -> None:
+        for store in self._stores.values():
+            store.close()
 
     def _open(self, host: str, settings: RegistrySettings) -> Store:
         if settings.directory:

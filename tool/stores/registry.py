@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 from tool.errors import (
@@ -41,8 +42,8 @@ class Registry(Store):
     def _open(self, name: str) -> Repository:
         return RegistryRepository(self, name)
 
-    def warm_up(self, connections: int) -> None:
-        self.client.warm_up(connections)
+    def warm_up(self, requests: int) -> None:
+        self.client.warm_up(requests)
 
     async def check(self) -> None:
         await self.client.check()
@@ -50,8 +51,8 @@ class Registry(Store):
     async def catalog(self) -> list[str]:
         return await self._catalog(None)
 
-    async def close(self) -> None:
-        await self.client.close()
+    def close(self) -> None:
+        self.client.close()
 
     async def _list_repositories(self) -> list[str]:
         advice = "Name the repositories instead of a prefix."
@@ -118,21 +119,21 @@ class RegistryRepository(Repository):
         try:
             return Manifest(response.body, _content_type(response), claimed * is_digest(claimed))
         except ContentError as error:
-            raise error.during(f"{request.purpose} at {self.store.host}") from None
+            raise self._client.placed(error, request) from None
 
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
         reference = reference or manifest.digest
         request = await self._request(
             "PUT", f"manifests/{reference}", f"write {self._at(reference)}"
         )
-        request.headers, request.body = {"Content-Type": manifest.media_type}, manifest.raw
-        response = await self._client.send(request)
+        headers = {"Content-Type": manifest.media_type}
+        response = await self._client.send(request._replace(headers=headers, body=manifest.raw))
         stored = response.header("Docker-Content-Digest")
         if is_digest(stored) and stored[:7] == manifest.digest[:7] and stored != manifest.digest:
             raise ContentError(
                 f"{self.location} changed the manifest {manifest.digest} to {stored}."
             )
-        return "OCI-Subject" in response.headers
+        return bool(response.header("OCI-Subject"))
 
     async def lists_referrers(self, digest: str) -> bool:
         if self._registry.has_referrers_api is None:
@@ -155,14 +156,9 @@ class RegistryRepository(Repository):
     async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         purpose = f"read the blob {blob.digest} of {self.name}"
         request = await self._request("GET", f"blobs/{blob.digest}", purpose)
-        request.headers = {"Range": f"bytes={offset}-"} if offset else {}
-        limits = self._client.limits
-        async with self._client.open(request, limits.download_gate) as response:
-            skip = offset if response.status != 206 else 0
-            async for chunk in limits.bandwidth.pace(response.chunks):
-                if skip < len(chunk):
-                    yield chunk[skip:]
-                skip = max(0, skip - len(chunk))
+        async with aclosing(self._client.download(request, offset)) as chunks:
+            async for chunk in chunks:
+                yield chunk
 
     async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
         if mount_from not in self._registry.unmountable:
@@ -179,7 +175,7 @@ class RegistryRepository(Repository):
     async def _post(self, blob: Descriptor, query: str, scopes: Scopes) -> Upload | None:
         purpose = f"send the blob {short(blob.digest)} to {self.name}"
         request = await self._request("POST", f"blobs/uploads/{query}", purpose)
-        request.scopes = scopes
+        request = request._replace(scopes=scopes)
         response = await self._client.send(request)
         if query and response.status == 201:
             return None
@@ -211,8 +207,7 @@ class RegistryRepository(Repository):
         request = await self._request(
             method, f"manifests/{reference}", f"read {self._at(reference)}"
         )
-        request.headers = _ACCEPT
-        return request
+        return request._replace(headers=_ACCEPT)
 
     def _push_scopes(self, mount_from: str) -> Scopes:
         other = (

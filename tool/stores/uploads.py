@@ -3,11 +3,10 @@
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
 
-from yarl import URL
-
 from tool.errors import ToolError
 from tool.http.client import Client
-from tool.http.messages import Request, Response, Scopes, Stream, with_query
+from tool.http.messages import Request, Response, Scopes, Stream
+from tool.http.urls import Url
 from tool.manifest import Descriptor
 
 SMALL_BLOB = 2**17  # sent from memory, which is cheaper than a stream
@@ -38,7 +37,7 @@ class RegistryUpload:
         async with self._client.limits.gate:
             if in_chunks:
                 await self._send_in_chunks(_Slicer(chunks))
-            url = with_query(self._url, f"digest={self._blob.digest}")
+            url = self._url.with_query(f"digest={self._blob.digest}")
             await self._request("PUT", url, b"" if in_chunks else body)
 
     async def cancel(self) -> None:
@@ -53,14 +52,14 @@ class RegistryUpload:
             response = await self._request(
                 "PATCH", self._url, Stream(slicer.take(size), size), where
             )
-            self._url = _location(response) if "Location" in response.headers else self._url
+            self._url = _location(response) if response.header("Location") else self._url
 
     async def _request(
-        self, method: str, url: URL, body: bytes | Stream | None, more: dict[str, str] | None = None
+        self, method: str, url: Url, body: bytes | Stream | None, more: dict[str, str] | None = None
     ) -> Response:
         headers = {"Content-Type": "application/octet-stream", **(more or {})}
         request = Request(method, url, self._purpose, self._scopes, headers, body)
-        return await self._client.send_once(request, admitted=True)
+        return await self._client.send_admitted(request)
 
 
 class _Slicer:
@@ -78,5 +77,5 @@ class _Slicer:
             yield piece
 
 
-def _location(response: Response) -> URL:
+def _location(response: Response) -> Url:
     return response.link(response.header("Location"))

@@ -1,0 +1,112 @@
+"""Which repositories, tags and platforms are chosen."""
+
+import pytest
+
+from tests.support.images import artifact, attestation, image, index
+from tests.tool.running import mirror, rule, sync
+from tool.errors import ChoiceError, ConfigError
+from tool.job import Job
+from tool.selection import TagSelection
+
+TAGS = ["1.9.0", "1.10.0", "v1.11.0", "2.0.0-rc.1", "latest", "1.2", "1.2-alpine", "20240131"]
+
+
+def select(tags, **selection):
+    return set(TagSelection.parse(selection).apply(tags, lambda tags, why: None))
+
+
+@pytest.mark.parametrize(
+    ("selection", "chosen"),
+    [
+        ({}, set(TAGS)),
+        ({"names": ["latest"], "globs": ["1.?.0"]}, {"latest", "1.9.0"}),
+        ({"regex": "rc|alp"}, {"2.0.0-rc.1", "1.2-alpine"}),
+        ({"globs": ["1.*"], "exclude": ["*-*", "1.9.0"]}, {"1.10.0", "1.2"}),
+        ({"highest": 2}, {"v1.11.0", "1.10.0"}),
+        ({"versions": ">= 1.2, <1.11"}, {"1.2", "1.9.0", "1.10.0"}),
+        ({"versions": "1.9.x || ^1.11"}, {"1.9.0", "v1.11.0"}),
+        ({"versions": ">=2.0.0-rc.0", "highest": 1}, {"2.0.0-rc.1"}),
+        ({"globs": ["*-alpine"], "highest": 1}, {"1.2-alpine"}),
+    ],
+)
+def test_tags(selection, chosen):
+    assert select(TAGS, **selection) == chosen
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("regex", "("),
+        ("versions", "banana"),
+        ("versions", ">>1"),
+        ("newest", 0),
+        ("names", ["a b"]),
+    ],
+)
+def test_a_bad_selection_names_its_field(key, value):
+    with pytest.raises(ConfigError) as refusal:
+        Job.parse({"rules": [rule("a.io/app", "b.io/app", **{key: value})]})
+    assert refusal.value.field == key
+
+
+def test_a_runaway_regex_is_stopped(monkeypatch):
+    monkeypatch.setattr("tool.selection.REGEX_SECONDS", 0.01)
+    with pytest.raises(ChoiceError, match="takes too long"):
+        select(["a" * 100 + "-"], regex=r"^(a|aa)+$")
+
+
+def test_repositories_under_a_prefix_and_what_a_preview_leaves_out(source, target):
+    for name in ("api", "api-test", "web/ui", "db"):
+        source.push(f"shop/{name}", "v1", image(name))
+    source.push("shop/api", "v2", image("v2")), source.push("shop/web/old", "v0", image("v0"))
+    chosen = rule(f"{source.host}/shop", f"{target.host}", prefix=True, names=["v1"])
+    chosen |= {"include": ["api*", "web/*"], "exclude": ["*-test"]}
+
+    run = sync([source, target], chosen, dry_run=True).succeeded()
+
+    destinations = {event["destination"] for event in run.of("chosen")}
+    assert destinations == {f"{target.host}/api:v1", f"{target.host}/web/ui:v1"}
+    assert {event["reason"] for event in run.of("left_out")} == {
+        "2 repositories not matching: api-test, db",
+        "1 tag not matching: v2",
+        "1 tag not matching: v0",
+    }
+
+
+class TestPlatforms:
+    ALL = ("amd64", "arm64", "arm/v6", "arm/v7", "s390x", "ppc64le")
+
+    def test_two_of_six_make_a_stable_index_with_their_attestations(self, east, west, ns):
+        images = [image(ns, platform=f"linux/{each}") for each in self.ALL]
+        whole = east.push(ns, "v1", index([*images, *map(attestation, images)]))
+        two = {"name": ns, "platforms": ["linux/arm64/v8", "linux/arm/v7"]}
+
+        first = mirror(east, west, **two).image
+
+        kept = [images[1], images[3], attestation(images[1]), attestation(images[3])]
+        assert west.manifest(ns, "v1")["manifests"] == [each.entry for each in kept]
+        assert first["source_digest"] == whole.digest != first["digest"]
+        west.assert_whole(ns, "v1", first["digest"])
+        west.forget_requests()
+        assert mirror(east, west, **two).image["outcome"] == "unchanged"
+        assert west.requests("PUT") == west.requests("POST") == []
+
+    def test_an_index_that_loses_nothing_and_an_artifact_keep_their_digests(self, source, target):
+        kept = {"all": index([image("a")]), "chart": artifact("chart"), "plain": image("plain")}
+        for tag, each in (kept | {"other": image("other", platform="linux/s390x")}).items():
+            source.push("app", tag, each)
+        run = mirror(source, target, platforms=["linux/amd64"]).succeeded()
+        assert target.tagged["app"] == {tag: each.digest for tag, each in kept.items()}
+        assert any("not built for linux/amd64: other" in log["text"] for log in run.of("log"))
+
+    def test_a_nested_index_is_narrowed_too(self, source, target):
+        amd, arm = image("n"), image("n", platform="linux/arm64")
+        source.push("app", "v1", index([index([amd, arm]), index([arm])]))
+        result = mirror(source, target, platforms=["linux/amd64"]).image
+        target.assert_whole("app", "v1", result["digest"])
+        (inner,) = target.manifest("app", "v1")["manifests"]
+        assert target.manifest("app", inner["digest"])["manifests"] == [amd.entry]
+
+    def test_a_platform_that_nothing_has_fails_the_rule(self, source, target):
+        source.push("app", "v1", index([image("a"), attestation(image("a"))]))
+        assert "No images found" in mirror(source, target, platforms=["plan9/mips"]).error

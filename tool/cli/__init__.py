@@ -1,0 +1,28 @@
+"""The command line: it builds a job, and runs it as the portal would."""
+
+import sys
+from typing import NoReturn
+
+from tool.cli.arguments import parse_arguments
+
+
+def main() -> NoReturn:
+    arguments = parse_arguments(sys.argv[1:])
+
+    # Imported only now, so that --help is quick.
+    from tool import engine
+    from tool.cli.jobs import job_from
+    from tool.cli.output import Output
+    from tool.errors import ConfigError
+    from tool.events import Finished
+    from tool.process import Ending, run_until_stopped
+
+    output = Output(arguments)
+    try:
+        job = job_from(arguments)
+        output.open()
+        ending = run_until_stopped(engine.run(job, output.emit))
+    except ConfigError as error:
+        ending = Ending(Finished.refused(error))
+    output.finish(ending.finished)
+    ending.exit()

@@ -1,0 +1,82 @@
+"""The job that a command line asks for."""
+
+import os
+from argparse import Namespace
+from functools import cache
+from itertools import product
+from typing import Any
+
+from tool import config, files
+from tool.config.docker import DockerConfig
+from tool.config.images import JobDraft
+from tool.errors import ConfigError
+from tool.job import Job
+from tool.reference import LAYOUT, Location, is_tag, normalize_host
+
+_ACCOUNT_KEYS = ("username", "password", "identity_token", "helper")
+
+
+def job_from(arguments: Namespace) -> Job:
+    draft = JobDraft(_rule_defaults(arguments))
+    config.read_into(draft, arguments.config, arguments.auth, arguments.images)
+    if arguments.ends:
+        draft.add(arguments.ends[0], arguments.ends[1:])
+    if not (draft.rules or draft.images):
+        raise ConfigError(f"{arguments.images or arguments.config} names no images. Add some.")
+    if (arguments.include or arguments.exclude) and not any(r["prefix"] for r in draft.rules):
+        raise ConfigError("--include and --exclude pick repositories: end the source with /*.")
+    job = draft.as_job()
+    job["registries"] = _registries(job["registries"], draft.hosts, arguments)
+    options = {
+        "platforms": _platforms(arguments),
+        "referrers": not arguments.no_referrers,
+        "overwrite": not arguments.no_overwrite,
+        "cache": _default_cache() if arguments.cache is None else arguments.cache,
+    }
+    as_given = ("deep", "dry_run", "force", "retries", "idle_timeout")
+    return Job.parse(job | options | {key: getattr(arguments, key) for key in as_given})
+
+
+def _rule_defaults(arguments: Namespace) -> dict[str, Any]:
+    tags = {
+        "names": [tag for tag in arguments.tags if is_tag(tag)],
+        "globs": [tag for tag in arguments.tags if not is_tag(tag)],
+        "exclude": arguments.exclude_tags,
+        **{key: getattr(arguments, key) for key in ("regex", "versions", "highest", "newest")},
+    }
+    return {"tags": tags, "include": arguments.include, "exclude": arguments.exclude}
+
+
+def _registries(given: dict[str, Any], hosts: set[str], arguments: Namespace) -> dict[str, Any]:
+    """The file's settings win over the flags, and its accounts over Docker's."""
+    flags = {
+        "connections": arguments.proc,
+        "bandwidth": arguments.bandwidth,
+        "chunk_size": arguments.chunk_size,
+        "ca_bundle": arguments.ca_file and files.read_text(arguments.ca_file),
+    }
+    declared = {
+        key: set(map(normalize_host, getattr(arguments, key))) for key in ("plain_http", "insecure")
+    }
+    docker = cache(DockerConfig)
+    registries = {}
+    for name in hosts | given.keys():
+        settings = given.get(name, {})
+        host = Location.parse(name).host
+        if host in hosts:
+            signed_in = host.startswith(LAYOUT) or any(map(settings.get, _ACCOUNT_KEYS))
+            account = {} if signed_in else docker().account(host)
+            switches = {key: True for key, named in declared.items() if host in named}
+            registries[name] = flags | settings | switches | account
+    return registries
+
+
+def _platforms(arguments: Namespace) -> list[str]:
+    pairs = product(arguments.os or ["*"], arguments.arch or ["*"])
+    crossed = [f"{system}/{arch.replace(':', '/')}" for system, arch in pairs]
+    return [*arguments.platform, *(crossed if arguments.os or arguments.arch else [])]
+
+
+def _default_cache() -> str:
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return f"{base}/transship"

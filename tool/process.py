@@ -1,0 +1,49 @@
+"""The engine as a whole process: its own loop, signals, and a quick end."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from collections.abc import Coroutine
+from typing import Any, NamedTuple, NoReturn
+
+import uvloop
+
+from tool.events import Finished
+
+
+class Ending(NamedTuple):
+    finished: Finished
+    stopped_by: int = 0  # a signal
+
+    def exit(self) -> NoReturn:
+        """All is written by now, and taking the interpreter apart is slow."""
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if self.stopped_by:
+            signal.signal(self.stopped_by, signal.SIG_DFL)
+            signal.raise_signal(self.stopped_by)
+        os._exit(0 if self.finished.succeeded else 1)
+
+
+def run_until_stopped(work: Coroutine[Any, Any, Finished]) -> Ending:
+    """SIGTERM and Ctrl-C cancel the work, which then has a moment to tidy up."""
+    # Not uvloop.run: on leaving, that waits for DNS lookups that can't be cancelled.
+    loop = uvloop.new_event_loop()
+    task, received = loop.create_task(work), [0]
+
+    def stop(number: int) -> None:
+        received.append(number)
+        task.cancel()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop, number)
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+    try:
+        finished = loop.run_until_complete(task)
+    except asyncio.CancelledError:
+        finished = Finished("Stopped.", error="Stopped.", level="error")
+    return Ending(finished, received[-1])
