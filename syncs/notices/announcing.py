@@ -1,5 +1,48 @@
-from portal.jobs.models import TaskRun
+"""Queues notices."""
+
+import logging
+import uuid
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from portal.jobs import queue
+from portal.jobs.models import Batch, Status, TaskRun, Trigger
+from portal.jobs.queue import Caller
+from syncs.notices.models import Notice, NoticeTarget
+
+logger = logging.getLogger(__name__)
+TIMEOUT = 120  # the sender gives up long before, so that the attempt can be repeated
 
 
 def announce(run: TaskRun) -> None:
-    pass
+    """Call in the transaction that ends a sync, so that a restart can lose no notice."""
+    try:
+        with transaction.atomic():  # a savepoint: no fault here undoes the sync's result
+            targets = NoticeTarget.objects.filter(enabled=True)
+            if run.status != Status.FAILED:
+                targets = targets.filter(when=NoticeTarget.When.ALWAYS)
+            if notices := [_notice(each, f"Report run {run.pk}", run.pk) for each in targets]:
+                queue.submit_all(notices, Caller(None, Trigger.SYSTEM))
+    except Exception:
+        logger.exception("The notices of run %s could not be queued", run.pk)
+        queue.note(run, "Its notices could not be queued; the workers' log has more.")
+        run.save(update_fields=["line_count"])
+
+
+def send_tests(targets: Iterable[NoticeTarget], caller: Caller) -> list[Notice]:
+    caller.require("syncs.change_noticetarget", "send test notices")
+    notices = [_notice(target, "Send a test", None) for target in targets]
+    return queue.submit_all(notices, caller, Batch() if len(notices) > 1 else None)
+
+
+def _notice(target: NoticeTarget, what: str, sync_id: int | None) -> Notice:
+    return Notice(
+        kind="notice",
+        title=f"{what} to {target}",
+        sync_id=sync_id,
+        target_name=target.name,
+        target_id=target.pk,
+        request={"message_id": f"msg_{uuid.uuid4().hex}"},
+        timeout=TIMEOUT,
+    )

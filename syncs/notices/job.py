@@ -1,6 +1,57 @@
-from portal.jobs.kinds import Job
+"""A notice as a job: syncs/notices/sending.py is its child."""
+
+import sys
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+
+from portal.encryption import decrypt
+from portal.jobs.kinds import CannotStart, Event, Verdict
+from portal.jobs.models import Status
+from syncs.jobs.base import ToolJob
+from syncs.notices import messages
+from syncs.notices.models import Notice, NoticeTarget
+from tool.units import format_duration
+
+RETRY_AFTER = (5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)  # seconds
 
 
-class NoticeJob(Job):
+class NoticeJob(ToolJob):
     label = "Notice"
     lane = "short"
+    command = [sys.executable, "-P", "-m", "syncs.notices.sending"]
+
+    @cached_property
+    def notice(self) -> Notice:
+        return Notice.objects.select_related("sync").get(pk=self.run.pk)
+
+    def prepare(self) -> dict[str, Any]:
+        """Reads the target as it is now, so that a retry goes to a corrected URL."""
+        sync = self.notice.sync
+        target = NoticeTarget.objects.filter(pk=self.notice.target_id).first()
+        if not target or (sync and not target.enabled):
+            raise CannotStart(f"Not sent, as its target was {'disabled' if target else 'deleted'}.")
+        job = {"kind": target.kind, "url": decrypt(target.url)}
+        site = settings.SITE_URL or target.portal_url
+        if target.kind == NoticeTarget.Kind.APPRISE:
+            return job | messages.for_people(sync, site)
+        return job | {
+            "id": self.run.request["message_id"],
+            "secret": decrypt(target.secret),
+            "body": messages.for_programs(self.notice, site),
+        }
+
+    def conclude(self, closing: Event, exit_status: int) -> Verdict:
+        if exit_status == 0 or not self.notice.sync:  # somebody is waiting for a test's result
+            return super().conclude(closing, exit_status)
+        if self.run.attempts > len(RETRY_AFTER):
+            gave_up = f"Gave up after {self.run.attempts} attempts."
+            return Verdict(Status.FAILED, f"{closing['error']} {gave_up}")
+        delay = RETRY_AFTER[self.run.attempts - 1]
+        again = f"Trying again after {format_duration(delay)}."
+        return Verdict(Status.WAITING, f"{closing['error']} {again}", delay)
+
+    def may_cancel(self, user: User) -> bool:
+        return user.has_perm("syncs.change_noticetarget")

@@ -1,0 +1,48 @@
+from django.db import models
+
+from portal.encryption import CiphertextField
+from portal.jobs.models import TaskRun
+from syncs.models.runs import SyncRun
+
+
+class NoticeTarget(models.Model):
+    """Where finished syncs are reported. Its URL is a secret, as many hold a token."""
+
+    class Kind(models.TextChoices):
+        WEBHOOK = "webhook", "Webhook (signed JSON)"
+        APPRISE = "apprise", "Chat or mail (Apprise)"
+
+    class When(models.TextChoices):
+        ALWAYS = "always", "Whenever a sync ends"
+        FAILURE = "failure", "Only when a sync fails"
+
+    name = models.CharField(
+        max_length=200, unique=True, help_text="Shown on each run, in place of the URL."
+    )
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.WEBHOOK)
+    url = CiphertextField("URL")
+    secret = CiphertextField("signing secret")
+    when = models.CharField("send", max_length=10, choices=When, default=When.ALWAYS)
+    enabled = models.BooleanField(default=True)
+    portal_url = models.TextField(
+        blank=True, editable=False, help_text="For links, where TRANSSHIP_URL is not set."
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Notice(TaskRun):
+    """One delivery to one target, with all its attempts."""
+
+    sync = models.ForeignKey(
+        SyncRun, models.PROTECT, null=True, related_name="notices", help_text="None for a test."
+    )
+    target_name = models.CharField(max_length=200)
+    target_id = models.BigIntegerField(db_index=True)
+
+    class Meta:
+        default_permissions = ()

@@ -1,0 +1,19 @@
+"""The child process of an export."""
+
+import os
+import sys
+
+import django
+
+from tool.events import Log
+from tool.lifeline import Lifeline
+from tool.printers import print_json
+
+if __name__ == "__main__":
+    job = Lifeline().job
+    print_json(Log("Finding the rows."))
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
+    django.setup()
+    from exports.writing import attempt
+
+    sys.exit(attempt(job["export"], job["files"]))

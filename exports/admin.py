@@ -1,0 +1,39 @@
+"""Adds export actions to the admin's lists of history."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpResponse
+
+from exports.formats import FORMATS
+from exports.forms import ExportForm
+from exports.logs import LOG_TYPES
+from exports.starting import start_export
+from portal.jobs.pages import follow
+from portal.pages import Request
+
+
+def export_action(log_type: str, extension: str) -> Any:
+    def export(list_admin: Any, request: Request, rows: QuerySet[Any]) -> HttpResponse:
+        data: dict[str, Any] = {"log_type": log_type, "format": extension}
+        more = {}
+        if request.POST.get("select_across") == "1":  # these may be millions
+            listing = {"model": rows.model._meta.label, "query": request.GET.urlencode()}
+            more = {"admin_list": listing}
+        else:
+            data["ids"] = request.POST.getlist(admin.helpers.ACTION_CHECKBOX_NAME)
+        form = ExportForm(request.user, data)
+        return follow(request, lambda caller: [start_export(form, caller, **more)])
+
+    export.__name__ = f"export_{extension}"
+    what = "sync runs" if log_type == "runs" else "rows"  # the list of runs has other jobs too
+    description = f"Export selected {what} ({FORMATS[extension].label})"
+    return admin.action(export, description=description, permissions=["view"])
+
+
+for name, log in LOG_TYPES.items():
+    for model in (log.filter.model, *log.filter.model._meta.get_parent_list()):
+        if admin.site.is_registered(model):
+            listed: Any = admin.site.get_model_admin(model)
+            listed.actions = [*listed.actions, *(export_action(name, each) for each in FORMATS)]

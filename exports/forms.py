@@ -1,0 +1,95 @@
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.utils import timezone
+
+from exports.formats import FORMATS
+from exports.logs import LOG_TYPES
+from portal.filters import DateRangeForm
+
+
+class NameChoice(forms.ChoiceField):
+    """One of some names, in any letter case."""
+
+    def __init__(self, names: Any, refusal: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._names, self._refusal = names, refusal
+
+    def clean(self, value: Any) -> str:
+        text = str(value or "").strip()
+        for name in self._names():
+            if name.lower() == text.lower():
+                return str(name)
+        if text or self.required:
+            raise ValidationError(f"{text[:60]!r} is not {self._refusal}.")
+        return ""
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+def _one_of(what: str, names: Iterable[str]) -> str:
+    return f"{what}. Use one of {', '.join(names)}"
+
+
+class ExportForm(DateRangeForm):
+    """Besides its own fields, it takes those of the chosen log's filter."""
+
+    log_type = NameChoice(
+        LOG_TYPES.keys, _one_of("a log type", LOG_TYPES), label="Log", widget=forms.RadioSelect
+    )
+    format = NameChoice(
+        FORMATS.keys,
+        _one_of("a format", FORMATS),
+        choices=[(name, each.label) for name, each in FORMATS.items()],
+        widget=forms.RadioSelect,
+    )
+    timezone = NameChoice(
+        _zones,
+        "a time zone. Write it like Asia/Shanghai or UTC",
+        choices=lambda: [(zone, zone) for zone in _zones()],
+        label="Time zone",
+        required=False,
+    )
+
+    def __init__(self, user: User, data: Mapping[str, Any] | None = None) -> None:
+        zone = timezone.get_current_timezone_name()
+        super().__init__(data, initial={"log_type": "runs", "format": "xlsx", "timezone": zone})
+        self.user = user
+        self.filters: dict[str, Any] = {}
+        self.fields["log_type"].widget.choices = [
+            (name, log.label) for name, log in LOG_TYPES.items() if log.allows(user)
+        ]
+
+    def clean_timezone(self) -> str:
+        return str(self.cleaned_data["timezone"] or self.initial["timezone"])
+
+    def clean_log_type(self) -> str:
+        name: str = self.cleaned_data["log_type"]
+        if not LOG_TYPES[name].allows(self.user):
+            raise PermissionDenied(f"Your role does not let you export the {name} log.")
+        return name
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if not self.errors:
+            form = LOG_TYPES[self.cleaned_data["log_type"]].filter(self.data)
+            if not form.is_valid():
+                raise ValidationError(
+                    [
+                        f"{form[name].label}: {' '.join(map(str, e))}"
+                        for name, e in form.errors.items()
+                    ]
+                )
+            given = {name: value for name, value in form.cleaned_data.items() if value}
+            # Selected rows are exported even if they have since ceased to match the list's filter.
+            ids = given.get("ids")
+            self.filters = {"ids": ids} if ids else {name: str(v) for name, v in given.items()}
+        return self.cleaned_data

@@ -1,0 +1,72 @@
+"""What a notice says."""
+
+import json
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import Case, When
+from django.urls import reverse
+
+from syncs.models import SyncRun
+from syncs.models.runs import Outcome
+from syncs.notices.models import Notice
+from tool.units import format_duration, format_size
+
+MOST_RESULTS = 1000
+LAST_LINES = 50
+FAILURES_NAMED = 5
+MOST_CHARACTERS = 500  # of one message or error in chat
+RUN_FIELDS = (
+    *("id", "title", "status", "message", "taskid", "plan", "actor", "trigger"),
+    *("created_at", "started_at", "finished_at", "bytes_sent"),
+)
+RESULT_FIELDS = (
+    *("source", "destination", "source_region", "destination_region"),
+    *("source_digest", "digest", "previous_digest", "outcome", "bytes_sent", "error"),
+)
+TONES = {"succeeded": "success", "failed": "failure", "cancelled": "warning"}
+
+
+def for_programs(notice: Notice, site: str) -> str:
+    """A webhook's body."""
+    body = {"type": "sync.finished" if notice.sync else "test", "timestamp": notice.created_at}
+    return json.dumps(body | _report(notice.sync, site), cls=DjangoJSONEncoder)
+
+
+def for_people(sync: SyncRun | None, site: str) -> dict[str, str]:
+    if not sync:
+        body = f"Finished syncs will be reported here.\n{site}/"
+        return {"title": "A test from Transship", "body": body, "tone": "info"}
+    facts = [f"{format_size(sync.bytes_sent)} sent", f"started by {sync.actor or sync.trigger}"]
+    if sync.duration:
+        facts.insert(0, format_duration(sync.duration.total_seconds()))
+    failed = sync.images.filter(outcome=Outcome.FAILED).order_by("pk")[:FAILURES_NAMED]
+    lines = [sync.message, ", ".join(facts), *(f"{each}: {each.error}" for each in failed)]
+    if sync.failed > FAILURES_NAMED:
+        lines.append(f"and {sync.failed - FAILURES_NAMED} more")
+    return {
+        "title": f"Sync {sync.status}: {sync.title}",
+        "body": "\n".join([*map(_short, lines), site + sync.get_absolute_url()]),
+        "tone": TONES[sync.status],
+    }
+
+
+def _report(sync: SyncRun | None, site: str) -> dict[str, Any]:
+    if not sync:
+        return {"message": "A test from Transship.", "url": f"{site}/"}
+    failures_first = Case(When(outcome=Outcome.FAILED, then=0), default=1)
+    results = list(sync.images.order_by(failures_first, "pk").values(*RESULT_FIELDS)[:MOST_RESULTS])
+    lines = sync.lines.filter(number__gt=sync.line_count - LAST_LINES).order_by("number")
+    return {
+        **{name: getattr(sync, name) for name in RUN_FIELDS},
+        "images": {"copied": sync.copied, "unchanged": sync.unchanged, "failed": sync.failed},
+        "results": results,
+        "results_omitted": sync.images.count() - len(results),
+        "output": list(lines.values_list("text", flat=True)),
+        "url": site + sync.get_absolute_url(),
+        "output_url": site + reverse("run_log", args=[sync.pk]),
+    }
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}…"

@@ -1,0 +1,78 @@
+"""The export form, and Export on the lists."""
+
+import pytest
+
+from exports.models import Export
+from exports.selection import matching_rows
+from tests.exports.making import add_image, add_run, start, work_exports
+
+HTMX = {"HX-Request": "true"}
+
+
+def exported():
+    return set(matching_rows(Export.objects.get()))
+
+
+def test_a_reversed_range_is_said_at_its_field(signed_in):
+    form = {"log_type": "runs", "format": "csv", "start": "2025-03-11", "end": "2025-03-10"}
+    reply = signed_in("Viewer").post("/exports/", form)
+    assert "before it starts" in reply.context["form"].errors["end"][0]
+    assert not Export.objects.exists()
+
+
+def test_the_viewer_s_time_zone_is_offered_and_used(signed_in):
+    client = signed_in("Viewer")
+    client.cookies["time_zone"] = "Asia/Shanghai"
+    assert '"Asia/Shanghai" selected' in client.get("/exports/").text
+    client.post("/exports/", {"log_type": "runs", "format": "csv"})
+    assert Export.objects.get().time_zone == "Asia/Shanghai"
+
+
+def test_the_page_polls_until_the_file_is_ready(transactional_db, signed_in):
+    client = signed_in("Viewer")
+    url = start(client.user).get_absolute_url()
+    waiting = client.get(url, headers=HTMX)
+    assert (waiting.status_code, "download.js" in waiting.text) == (200, False)
+    assert "No worker of the export lane is alive" in waiting.text
+    work_exports()
+    ready = client.get(url, headers=HTMX)
+    assert (ready.status_code, "download.js" in ready.text) == (286, True)
+
+
+def test_a_list_s_filter_narrows_the_export(signed_in):
+    failed, _ = add_run(status="failed"), add_run()
+    form = {"log_type": "runs", "format": "csv", "status": "failed", "before": "7"}
+    signed_in("Viewer").post("/exports/", form)
+    assert exported() == {failed}
+    assert Export.objects.get().title == "Runs, status failed (CSV)"
+
+
+def test_a_selection_is_exported_even_if_it_no_longer_matches(signed_in):
+    first, _, third = add_run(), add_run(), add_run()
+    form = {"log_type": "runs", "format": "csv", "status": "running", "ids": [first.pk, third.pk]}
+    signed_in("Viewer").post("/exports/", form)
+    assert exported() == {first, third}
+
+
+@pytest.mark.parametrize("across", [False, True])
+def test_the_admin_exports_the_ticked_rows_or_all_that_it_lists(signed_in, across):
+    run = add_run()
+    failed = [add_image(run, name, outcome="failed") for name in ("api", "web")]
+    add_image(run, "cart")
+    action = {
+        "action": "export_csv",
+        "_selected_action": failed[0].pk,
+        "select_across": int(across),
+    }
+    reply = signed_in("Auditor").post("/admin/syncs/imageresult/?outcome=failed", action)
+    assert reply.url == Export.objects.get().get_absolute_url()
+    assert exported() == set(failed if across else failed[:1])
+
+
+def test_the_admin_s_list_of_all_jobs_exports_its_syncs(transactional_db, signed_in):
+    client = signed_in("Administrator")
+    found, _ = add_run(actor="administrator"), add_run()
+    action = {"action": "export_jsonl", "_selected_action": found.pk, "select_across": 1}
+    client.post("/admin/jobs/taskrun/?q=administrator", action)
+    work_exports()
+    assert (Export.objects.get().rows, exported()) == (1, {found})
