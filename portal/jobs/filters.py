@@ -24,7 +24,7 @@ class BaseRunFilter(ListFilter[Run]):
         return list(self.in_order(cursor).defer("request", "claims")[: cursor.reach])
 
     def in_order(self, cursor: Cursor) -> QuerySet[Run]:
-        runs = self.led().alias(position=self.position())
+        runs: QuerySet[Run] = self.led().alias(position=self.position())
         if during := self.during(self.time_field):
             # The days as a span of numbers, which every index can go to. With a bare "id",
             # PostgreSQL would walk through all the runs outside those days to find its ends.

@@ -1,0 +1,143 @@
+"""Who may use each URL. A new URL needs a line here, or test_every_url.py fails."""
+
+ADMINISTRATORS = {"Administrator"}
+OPERATORS = ADMINISTRATORS | {"Operator"}
+AUDITORS = ADMINISTRATORS | {"Auditor"}
+STAFF = OPERATORS | AUDITORS
+USERS = STAFF | {"Viewer"}
+ANYONE = USERS | {"stranger"}
+NOBODY = set()
+
+# "METHOD path": who. The export and the token in braces belong to none of those who ask.
+PAGES = {
+    "GET /": USERS,
+    "GET /login/": ANYONE,
+    "POST /logout/": ANYONE,
+    "GET /password/": USERS,
+    "GET /tokens/": USERS,
+    "POST /tokens/": USERS,
+    "POST /tokens/{token}/revoke/": ADMINISTRATORS,
+    "GET /healthz": ANYONE,
+    "GET /metrics": NOBODY,  # it has a token of its own
+    # Syncing
+    "GET /sync/": OPERATORS,
+    "POST /sync/": OPERATORS,
+    "GET /releases/": STAFF,
+    "GET /workers/": STAFF,
+    "POST /workers/sync/": OPERATORS,
+    "GET /batches/{batch}/": USERS,
+    "GET /runs/{run}/": USERS,
+    "POST /runs/{run}/cancel/": OPERATORS,
+    "POST /runs/{failure}/repeat/": OPERATORS,
+    "GET /runs/{inspection}/": STAFF,
+    "GET /runs/{export}/": ADMINISTRATORS,
+    "POST /runs/{export}/cancel/": ADMINISTRATORS,
+    # History
+    "GET /runs/": USERS,
+    "GET /images/": USERS,
+    "GET /trace/": USERS,
+    "GET /runs/{run}/log/": USERS,
+    "GET /runs/{run}/log/raw/": USERS,
+    "GET /runs/{inspection}/log/": STAFF,
+    "GET /runs/{export}/log/": ADMINISTRATORS,
+    "GET /runs/{export}/log/raw/": ADMINISTRATORS,
+    "GET /audit/": AUDITORS,
+    "GET /sign-ins/": AUDITORS,
+    # Exports
+    "GET /exports/": USERS,
+    "GET /exports/all/": ADMINISTRATORS,
+    "GET /exports/{export}/": ADMINISTRATORS,
+    "GET /exports/{export}/download/": ADMINISTRATORS,
+    "POST /exports/{export}/cancel/": ADMINISTRATORS,
+    # The API
+    "GET /api/v1/": NOBODY,
+    "GET /api/v1/docs": ANYONE,
+    "GET /api/v1/openapi.json": ANYONE,
+    "POST /api/v1/syncs": OPERATORS,
+    "GET /api/v1/runs/{run}": USERS,
+    "GET /api/v1/runs/{export}": NOBODY,
+    "POST /api/v1/runs/{run}/cancel": OPERATORS,
+    "GET /api/v1/runs": USERS,
+    "GET /api/v1/runs/{run}/output": USERS,
+    "GET /api/v1/runs/{export}/output": NOBODY,
+    "GET /api/v1/runs/{run}/images": USERS,
+    "POST /api/v1/runs/{failure}/again": OPERATORS,
+    "POST /api/v1/runs/{failure}/retry": OPERATORS,
+    "GET /api/v1/plans": STAFF,
+    "POST /api/v1/plans": OPERATORS,
+    "GET /api/v1/plans/{syncplan}": STAFF,
+    "PATCH /api/v1/plans/{syncplan}": OPERATORS,
+    "DELETE /api/v1/plans/{syncplan}": OPERATORS,
+    "POST /api/v1/plans/{syncplan}/sync": OPERATORS,
+    "POST /api/v1/batches": OPERATORS,
+    "GET /api/v1/batches/{batch}": USERS,
+    "GET /api/v1/exports": USERS,
+    "POST /api/v1/exports": AUDITORS,  # of the audit trail: see BODIES
+    "GET /api/v1/exports/{export}": ADMINISTRATORS,
+    "GET /api/v1/exports/{export}/download": ADMINISTRATORS,
+    "POST /api/v1/exports/{export}/cancel": ADMINISTRATORS,
+    # The admin's own
+    "GET /admin/": STAFF,
+    "GET /admin/login/": ANYONE - {"Viewer"},
+    "POST /admin/logout/": ANYONE,
+    "GET /admin/password_change/": STAFF,
+    "GET /admin/password_change/done/": STAFF,
+    "GET /admin/jsi18n/": STAFF,
+    "GET /admin/autocomplete/?app_label=syncs&model_name=registry&field_name=credential": (
+        ADMINISTRATORS
+    ),
+    "GET /admin/r/{run_type}/{run}/": STAFF,  # only redirects, to a page that checks for itself
+    "GET /admin/auth/": ADMINISTRATORS,
+    "GET /admin/auth/user/{user}/password/": ADMINISTRATORS,
+    "GET /admin/anything/else/": NOBODY,
+}
+
+# Each model in the admin: who reads it, and who adds, changes and deletes.
+MODELS = {
+    "auth.user": (ADMINISTRATORS, ADMINISTRATORS),
+    "jobs.taskrun": (STAFF, NOBODY),
+    "syncs.imageresult": (STAFF, NOBODY),
+    "syncs.syncplan": (STAFF, OPERATORS),
+    "syncs.region": (STAFF, ADMINISTRATORS),
+    "syncs.registry": (STAFF, ADMINISTRATORS),
+    "syncs.credential": (ADMINISTRATORS, ADMINISTRATORS),
+    "syncs.noticetarget": (ADMINISTRATORS, ADMINISTRATORS),
+}
+
+# The admin's actions, but for "delete selected", which goes with the right to delete.
+ACTIONS = {
+    "export_csv": STAFF,
+    "export_jsonl": STAFF,
+    "export_xlsx": STAFF,
+    "send_test": ADMINISTRATORS,
+    "sync_now": OPERATORS,
+    "sync_until_failure": OPERATORS,
+    "test_connection": OPERATORS,
+}
+
+# What the API needs to get as far as checking rights.
+BODIES = {
+    "/api/v1/syncs": {
+        "source_region": "east",
+        "source_product": "shop",
+        "source_version": "1.4",
+        "dst_region": "west",
+    },
+    "/api/v1/plans": {"name": "new", "source": "east/shop", "destinations": ["west"]},
+    "/api/v1/batches": {"plans": ["nightly"]},
+    "/api/v1/exports": {"log_type": "audit", "format": "csv"},
+}
+
+
+def requests():
+    """Every "METHOD path", with who may make it."""
+    yield from PAGES.items()
+    for label, (readers, writers) in MODELS.items():
+        app, model = label.split(".")
+        base = f"/admin/{app}/{model}/"
+        one = f"{base}{{{model}}}/"
+        yield from dict.fromkeys([f"GET {base}", f"GET {one}history/"], readers).items()
+        yield f"GET {one}change/", readers
+        yield f"GET {one}", STAFF  # only redirects
+        yield from dict.fromkeys([f"GET {base}add/", f"POST {one}delete/"], writers).items()
+        yield f"POST {one}change/", writers

@@ -1,0 +1,71 @@
+import pytest
+from django.contrib.auth.models import Group, User
+
+from portal.audit.models import AuditEntry
+from tests.site.setup import make_user
+
+
+def role(name):
+    return Group.objects.get(name=name)
+
+
+def edit(client, user, *roles, is_active=True):
+    data = {"username": user.username, "groups": [role(name).pk for name in roles]}
+    reply = client.post(f"/admin/auth/user/{user.pk}/change/", data | {"is_active": is_active})
+    user.refresh_from_db()
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("name", "staff"),
+    [("Administrator", True), ("Operator", True), ("Auditor", True), ("Viewer", False)],
+)
+def test_a_new_user_is_staff_by_role(signed_in, name, staff):
+    password = dict.fromkeys(["password1", "password2"], "kelp-Heron-4410")
+    data = {"username": "ann", "groups": role(name).pk, **password}
+    signed_in("Administrator").post("/admin/auth/user/add/", data)
+    ann = User.objects.get(username="ann")
+    assert (ann.is_staff, ann.is_superuser) == (staff, False)
+    assert ann.check_password("kelp-Heron-4410")
+
+
+def test_staff_follows_the_role_by_any_route(db):
+    ann = make_user("Viewer")
+    role("Auditor").user_set.add(ann)
+    assert User.objects.get().is_staff
+    ann.groups.remove(role("Auditor"))
+    assert not ann.is_staff
+    ann.groups.add(role("Operator"))
+    role("Operator").user_set.clear()
+    assert not User.objects.get().is_staff
+
+
+def test_a_superuser_made_viewer_keeps_no_rights(signed_in):
+    root = User.objects.create_superuser("root")
+    edit(signed_in("Administrator"), root, "Viewer")
+    assert (root.is_superuser, root.is_staff, root.has_perm("auth.view_user")) == (False,) * 3
+    entries = AuditEntry.objects.filter(actor="administrator", subject="root").order_by("pk")
+    assert [entry.details for entry in entries] == [
+        {"superuser status": {"from": True, "to": False}},
+        {"roles added": ["Viewer"]},
+    ]
+
+
+def test_administrators_cannot_lock_themselves_out(signed_in):
+    client = signed_in("Administrator")
+    me = client.user
+    assert "lock yourself out" in edit(client, me, "Viewer").text
+    assert "lock yourself out" in edit(client, me, "Administrator", is_active=False).text
+    assert client.post(f"/admin/auth/user/{me.pk}/delete/", {"post": "yes"}).status_code == 403
+    selected = {"action": "delete_selected", "_selected_action": me.pk, "post": "yes"}
+    assert client.post("/admin/auth/user/", selected).status_code == 403
+    assert User.objects.get(is_active=True).groups.get().name == "Administrator"
+
+
+def test_a_user_s_page_shows_no_part_of_the_hash(signed_in):
+    ann = make_user("Viewer")
+    ann.set_password("kelp-Heron-4410")
+    ann.save()
+    page = signed_in("Administrator").get(f"/admin/auth/user/{ann.pk}/change/").text
+    assert ann.password.rpartition("$")[2][:6] not in page
+    assert "pbkdf2" not in page
