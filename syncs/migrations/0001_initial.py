@@ -17,28 +17,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Check",
-            fields=[
-                (
-                    "taskrun_ptr",
-                    models.OneToOneField(
-                        auto_created=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        parent_link=True,
-                        primary_key=True,
-                        serialize=False,
-                        to="jobs.taskrun",
-                    ),
-                ),
-                ("region", models.CharField(max_length=60)),
-                ("release", models.CharField(db_index=True, max_length=255)),
-            ],
-            options={
-                "default_permissions": (),
-            },
-            bases=("jobs.taskrun",),
-        ),
-        migrations.CreateModel(
             name="Credential",
             fields=[
                 (
@@ -370,6 +348,28 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="ReleaseCheck",
+            fields=[
+                (
+                    "taskrun_ptr",
+                    models.OneToOneField(
+                        auto_created=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        parent_link=True,
+                        primary_key=True,
+                        serialize=False,
+                        to="jobs.taskrun",
+                    ),
+                ),
+                ("region", models.CharField(max_length=60)),
+                ("release", models.CharField(db_index=True, max_length=255)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+            bases=("jobs.taskrun",),
         ),
         migrations.CreateModel(
             name="RunRegion",
