@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench chaos
 
 run: .venv/installed
 	$(BIN)/transship serve
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+chaos: .venv/installed-dev
+	TEST_DATABASE=postgresql $(BIN)/pytest -s --full-chaos tests/portal/jobs/test_chaos.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from cryptography.fernet import Fernet
 from django.conf import settings
 from django.core import checks
+
+from portal.encryption import cipher
 
 
 @checks.register()
@@ -16,7 +17,7 @@ def check_settings(**kwargs: Any) -> list[checks.CheckMessage]:
 
 def _mistakes() -> Iterator[tuple[str, str]]:
     try:
-        Fernet(settings.ENCRYPTION_KEY)
+        cipher()
     except ValueError:
         yield "TRANSSHIP_ENCRYPTION_KEY is not a key.", "Make one with: openssl rand -base64 32"
     url = urlsplit(settings.SITE_URL)

@@ -14,11 +14,22 @@ def new_key() -> str:
 
 
 def stored_key(path: Path) -> str:
-    """The key in `path`, made on first use with mode 600."""
+    """The key in `path`, made on first use."""
     if not path.exists():
         # Linked into place whole, so that racing processes all end up with the same key.
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            print(new_key(), file=draft, flush=True)
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        draft = _draft(path, new_key())
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+        draft.unlink()
     return path.read_text().strip()
+
+
+def replace_key(path: Path, key: str) -> None:
+    _draft(path, key).replace(path)
+
+
+def _draft(beside: Path, key: str) -> Path:
+    with tempfile.NamedTemporaryFile("w", dir=beside.parent, delete=False) as file:  # mode 600
+        print(key, file=file, flush=True)
+        os.fsync(file.fileno())
+    return Path(file.name)

@@ -11,10 +11,20 @@ from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from portal.encryption import WrongKey, check_key
+
 MIGRATION_LOCK = 0x7473_706D  # any number that nothing else in the database uses
 
 
 def prepare_database() -> None:
+    migrate()
+    try:
+        check_key()
+    except WrongKey as error:
+        raise CommandError(error) from None
+
+
+def migrate() -> None:
     """Brings the database up to date. Any number of processes may do so at once."""
     try:
         with _alone():

@@ -5,22 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import models, transaction
 
-from syncs.forms.plans import LISTS, PlanForm, check_destinations
+from syncs.entries import save_entry, save_plan
+from syncs.forms.plans import PlanForm
 from syncs.forms.registries import CredentialForm, RegionForm, RegistryForm
-from syncs.models import Credential, Destination, Region, Registry, SyncPlan
-from syncs.validation import clean_path
+from syncs.models import Credential, Region, Registry, SyncPlan
 from tool.errors import ConfigError
 from tool.fields import Fields
 from tool.files import read_text
 from tool.reference import normalize_host
 
-Record = TypeVar("Record", bound=models.Model)
 PASSWORD_KEYS = ("password", "password_env", "password_file")
 
 
@@ -59,13 +58,13 @@ class _Applier:
         with _entry("credential", entry, "name", CredentialForm, *PASSWORD_KEYS) as (name, fields):
             stored = Credential.objects.filter(name=name).first() or Credential()
             with self._noting(f"credential {name}", stored):
-                _save(CredentialForm, stored, entry, password=self._password(fields))
+                save_entry(CredentialForm, stored, entry, password=self._password(fields))
 
     def region(self, entry: Any) -> None:
         with _entry("region", entry, "name", RegionForm, "registries") as (name, fields):
             region = Region.objects.filter(name__iexact=name).first() or Region()
             with self._noting(f"region {region.name or name}", region):
-                _save(RegionForm, region, entry, name=region.name or name)
+                save_entry(RegionForm, region, entry, name=region.name or name)
             for registry in fields.items("registries"):
                 self.registry(registry, region)
 
@@ -82,20 +81,13 @@ class _Applier:
                     raise ConfigError(f"There is no credential named {name!r}.")
                 values["credential"] = credential.pk
             with self._noting(f"registry {host}", stored):
-                _save(RegistryForm, stored, entry, **values)
+                save_entry(RegistryForm, stored, entry, **values)
 
     def plan(self, entry: Any) -> None:
-        with _entry("plan", entry, "name", PlanForm, "destinations") as (name, fields):
+        with _entry("plan", entry, "name", PlanForm, "destinations") as (name, _):
             plan = SyncPlan.objects.filter(name=name).first() or SyncPlan()
-            values: dict[str, Any] = {k: "\n".join(fields.texts(k)) for k in LISTS if k in entry}
-            if source := fields.text("source"):
-                registry, path = _place(source)
-                values |= {"source": registry.pk, "source_path": path or entry.get("source_path")}
             with self._noting(f"plan {name}", plan):
-                _save(PlanForm, plan, entry, **values)
-                if "destinations" in entry:
-                    _set_destinations(plan, [_place(each) for each in fields.texts("destinations")])
-                check_destinations(plan, list(plan.destinations.all()))
+                save_plan(plan, entry)
 
     def _password(self, fields: Fields) -> str:
         if sum(bool(fields.text(key)) for key in PASSWORD_KEYS) > 1:
@@ -143,36 +135,6 @@ def _explain(error: ConfigError | ValidationError) -> str:
         for field, errors in error.update_error_dict({}).items()
         for message in ValidationError(errors).messages
     )
-
-
-def _save(
-    form_class: type[forms.ModelForm[Record]], record: Record, entry: Any, **values: Any
-) -> None:
-    data = forms.model_to_dict(record)
-    given = Fields(entry, "It", entry)
-    for name, field in form_class.base_fields.items():
-        if name in entry and name not in values:
-            data[name] = (
-                given.flag(name) if isinstance(field, forms.BooleanField) else given.text(name)
-            )
-    form = form_class(data | values, instance=record)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-    form.save()
-
-
-def _place(text: str) -> tuple[Registry, str]:
-    """Reads "REGION/path" or "HOST/path"."""
-    head, _, path = text.strip().partition("/")
-    registry = Registry.objects.filter(host=head.strip().lower()).first()
-    return registry or Region.named(head).default_registry(), clean_path(path)
-
-
-def _set_destinations(plan: SyncPlan, places: list[tuple[Registry, str]]) -> None:
-    if places != [(each.registry, each.path) for each in plan.destinations.all()]:
-        plan.destinations.all().delete()
-        for registry, path in places:
-            Destination.objects.create(plan=plan, registry=registry, path=path)
 
 
 def _state(record: models.Model) -> list[Any]:

@@ -1,6 +1,7 @@
 """Starting work. The admin, the pages, the API, commands and schedules all come through here."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from django.core.exceptions import ValidationError
 
@@ -14,8 +15,8 @@ INSPECT_TIMEOUT = 60
 MAX_TASKID_LENGTH = 200
 
 
-def start_sync(order: Order, caller: Caller, taskid: str = "") -> SyncRun:
-    return start_syncs([keyed_run(order, caller, taskid)], caller)[0]
+def start_sync(order: Order, caller: Caller) -> SyncRun:
+    return start_syncs([order.new_run()], caller)[0]
 
 
 def start_plans(
@@ -24,7 +25,7 @@ def start_plans(
     return start_syncs([plan_order(plan).new_run() for plan in plans], caller, batch)
 
 
-def keyed_run(order: Order, caller: Caller, taskid: str = "") -> SyncRun:
+def keyed_run(order: Order, caller: Caller, taskid: str) -> SyncRun:
     """A new run. Sent again by the same user with the same `taskid`, it is the earlier run."""
     if len(taskid) > MAX_TASKID_LENGTH or not taskid.isprintable():
         raise ValidationError({"taskid": f"Use up to {MAX_TASKID_LENGTH} printable characters."})
@@ -39,6 +40,24 @@ def start_syncs(runs: list[SyncRun], caller: Caller, batch: Batch | None = None)
         accepted = queue.submit_all(runs, caller, batch)
         index_regions(run for run in runs if run.pk)
     return accepted
+
+
+def run_again(run: SyncRun, caller: Caller) -> SyncRun:
+    """Does what the run was asked to do, whatever its plan says by now."""
+    return _follow_up(run, Order(**run.request), caller)
+
+
+def retry_failed(run: SyncRun, caller: Caller) -> SyncRun:
+    """Sends the run's failed images again, with the digests that it had chosen."""
+    if not (run.is_finished and run.selected and run.failed):
+        raise ValidationError(f"{run} has no failed images to retry.")
+    chosen_by = (run.request["pinned"] or {}).get("chosen_by", run.pk)
+    pinned = {"kind": "retry", "run": run.pk, "chosen_by": chosen_by}
+    return _follow_up(run, replace(Order(**run.request), pinned=pinned), caller)
+
+
+def _follow_up(run: TaskRun, order: Order, caller: Caller) -> SyncRun:
+    return start_syncs([order.new_run(origin_id=run.origin_id or run.pk)], caller)[0]
 
 
 def index_regions(runs: Iterable[SyncRun]) -> None:

@@ -26,6 +26,19 @@ def tool_errors(fields: Mapping[str, str] | None = None) -> Iterator[None]:
         raise ValidationError({fields.get(error.field, NON_FIELD_ERRORS): str(error)}) from None
 
 
+@contextmanager
+def at_field(name: str) -> Iterator[None]:
+    """Puts the block's errors at this field, or below it if they have a field of their own."""
+    try:
+        yield
+    except ValidationError as error:
+        located = {
+            name if field == NON_FIELD_ERRORS else f"{name}.{field}": errors
+            for field, errors in error.update_error_dict({}).items()
+        }
+        raise ValidationError(located) from None
+
+
 def clean_path(text: str) -> str:
     """A repository path as people type it. Registries know lower case alone."""
     path = text.strip().strip("/").lower()

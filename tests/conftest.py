@@ -5,6 +5,7 @@ pytest_plugins = ["tests.support.fixtures", "tests.site.fixtures"]
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="treat a skipped test as a failure")
+    parser.addoption("--full-chaos", action="store_true", help="the chaos test at its full size")
     parser.addoption(
         "--installed",
         action="store_true",

@@ -1,29 +1,36 @@
 """One lane's django-q2 cluster. The only module that leans on django-q2's internals."""
 
 import fcntl
-import logging
 import os
 import signal
 import socket
 import tempfile
 import time
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from multiprocessing import Value
 from typing import Any
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
+from django.db.models import Q
 from django.db.models.functions import Now
+from django.utils import timezone
 from django_q.cluster import Sentinel
 from django_q.conf import Conf
+from django_q.models import Schedule
+from django_q.scheduler import scheduler
 from django_q.worker import worker
+from setproctitle import getproctitle, setproctitle
 
-from portal.jobs import runner
+from portal.jobs import chores, runner
 from portal.jobs.broker import LeaseBroker
 from portal.jobs.models import Cluster
+from portal.supervisor import Service
 
-logger = logging.getLogger(__name__)
 FORGET_AFTER = timedelta(days=1)
 
 
@@ -51,7 +58,7 @@ class Lane(Sentinel):  # type: ignore[misc]
     """SIGTERM lets running jobs finish; SIGINT stops them now and requeues them."""
 
     def __init__(self, name: str) -> None:
-        Conf.WORKERS = settings.JOB_LANES[name]
+        Conf.WORKERS, Conf.SCHEDULER = settings.JOB_LANES[name], False  # see _run_schedules
         broker = LeaseBroker(name)
         broker.cluster_id = uuid.uuid4()
         super().__init__(runner.Flag(), runner.Flag(), broker.cluster_id, broker, start=False)
@@ -62,13 +69,16 @@ class Lane(Sentinel):  # type: ignore[misc]
             queue.size.count = _shared("i", 0)
         self._reported_at = -float("inf")
 
-    def serve(self) -> None:
+    @classmethod
+    def serve(cls, name: str) -> None:
+        lane = cls(name)
         runner.halt = runner.Flag()
-        signal.signal(signal.SIGTERM, self._on_signal)
-        signal.signal(signal.SIGINT, self._on_signal)
+        signal.signal(signal.SIGTERM, lane._on_signal)
+        signal.signal(signal.SIGINT, lane._on_signal)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
-        self.start()
-        Cluster.objects.filter(pk=self.cluster_id).delete()
+        lane.start()
+        with suppress(Error):
+            Cluster.objects.filter(pk=lane.cluster_id).delete()
 
     def _on_signal(self, number: int, frame: object) -> None:
         if os.getpid() != self.pid:  # aimed at one process of the pool, which is then replaced
@@ -87,19 +97,34 @@ class Lane(Sentinel):  # type: ignore[misc]
             self._reported_at = time.monotonic()
             try:
                 self._report()
+                self._run_schedules()
             except Error:
                 connection.close()
         return str(super().status())
 
     def _report(self) -> None:
-        draining = self.stop_event.is_set()
-        if Cluster.objects.filter(pk=self.cluster_id).update(seen_at=Now(), draining=draining):
-            return
         here = {"lane": self.broker.list_key, "host": socket.gethostname()}
-        # This one takes the place of any that died here. One that is alive reports itself again.
-        Cluster.objects.filter(**here).delete()
-        Cluster.objects.filter(seen_at__lt=Now() - FORGET_AFTER).delete()
-        Cluster.objects.create(pk=self.cluster_id, pid=self.pid, workers=self.pool_size, **here)
+        state = {"seen_at": Now(), "draining": self.stop_event.is_set()}
+        with transaction.atomic():
+            if not Cluster.objects.filter(pk=self.cluster_id).update(**state):
+                chores.schedule()
+                Cluster.objects.create(
+                    pk=self.cluster_id, pid=self.pid, workers=Conf.WORKERS, **here
+                )
+            # This one takes the place of any that died here; elsewhere they are shown for a while.
+            forgotten = Q(**here) | Q(seen_at__lt=Now() - FORGET_AFTER)
+            Cluster.objects.filter(forgotten).exclude(pk__in=Cluster.objects.alive()).delete()
+
+    def _run_schedules(self) -> None:
+        """More often than django-q2's guard does, which is every 30 s."""
+        if not self.stop_event.is_set() and Schedule.objects.filter(next_run__lt=timezone.now()):
+            title = getproctitle()
+            scheduler(self.broker)
+            setproctitle(title)  # a task that runs in place renames its process
+
+
+def lane_services(lanes: Iterable[str]) -> list[Service]:
+    return [Service(f"{lane} cluster", partial(Lane.serve, lane)) for lane in lanes]
 
 
 def _shared(type_code: str, value: int) -> Any:

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -45,6 +46,15 @@ class Batch(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("batch", args=[self.pk])
+
+    @staticmethod
+    def status_of(runs: Iterable["TaskRun"]) -> Status:
+        """Running from the first start to the last end; then the worst of its runs."""
+        statuses = {run.status for run in runs}
+        if statuses != {Status.WAITING} and not statuses.isdisjoint(UNFINISHED):
+            return Status.RUNNING
+        worst_first = (Status.WAITING, Status.FAILED, Status.CANCELLED, Status.SUCCEEDED)
+        return next(status for status in worst_first if status in statuses)
 
 
 class RunQuerySet(models.QuerySet["TaskRun"]):
@@ -176,6 +186,12 @@ class Pause(models.Model):
         return f"The {self.lane} lane, paused by {self.actor}"
 
 
+class Clusters(models.QuerySet["Cluster"]):
+    def alive(self) -> "Clusters":
+        """Those that reported lately, by the database's clock."""
+        return self.filter(seen_at__gt=Now() - Cluster.ALIVE_FOR)
+
+
 class Cluster(models.Model):
     """One lane's workers on one host, as they last reported."""
 
@@ -191,8 +207,10 @@ class Cluster(models.Model):
     started_at = models.DateTimeField(db_default=Now())
     seen_at = models.DateTimeField(db_default=Now())
 
+    objects = Clusters.as_manager()
+
     class Meta:
-        default_permissions = ()
+        default_permissions = ["view"]
 
     def __str__(self) -> str:
         return f"{self.lane} on {self.host}"

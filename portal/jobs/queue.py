@@ -16,6 +16,7 @@ from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
+from portal.audit.trail import record
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Batch, Level, Status, TaskRun, Trigger
 
@@ -45,8 +46,13 @@ class Caller:
     trigger: Trigger
 
     def require(self, permission: str, to: str) -> None:
-        if self.user and not self.user.has_perm(permission):
-            raise PermissionDenied(f"Your role does not let you {to}.")
+        if self.user:
+            require(self.user, permission, to)
+
+
+def require(user: User, permission: str, to: str) -> None:
+    if not user.has_perm(permission):
+        raise PermissionDenied(f"Your role does not let you {to}.")
 
 
 @contextmanager
@@ -83,6 +89,8 @@ def submit_all(runs: Sequence[Run], caller: Caller, batch: Batch | None = None) 
     """
     with locked():
         accepted = [_earlier(run) or _enqueue(run, caller, batch) for run in runs]
+        if batch and any(not run.batch or run.batch != accepted[0].batch for run in accepted):
+            raise KeyReused("Some of these keys belong to runs that are not of this batch.")
         if caller.trigger != Trigger.SYSTEM:  # what follows from an accepted job is never refused
             _check_room([run for run in runs if run.pk])
     return accepted
@@ -104,6 +112,13 @@ def _enqueue(run: Run, caller: Caller, batch: Batch | None) -> Run:
     run.queue_entry = OrmQ.objects.create(key=run.job.lane)
     run.save()
     OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
+    if caller.trigger != Trigger.SYSTEM:
+        record(
+            run.job.audited_as,
+            run,
+            actor=caller.user,
+            details={"title": run.title, "trigger": run.trigger},
+        )
     return run
 
 
@@ -142,7 +157,7 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     run.job.wrap_up()
     if run.status == Status.FAILED and run.batch and run.batch.stop_on_failure:
         for other in run.batch.runs.filter(status=Status.WAITING, attempts=0):
-            _cancel(other.pk, f"the batch, as run {run.pk} failed")
+            _cancel(other.pk, f"its batch (run {run.pk} failed)")
 
 
 def died(run: TaskRun, cause: str) -> Verdict:
@@ -169,6 +184,7 @@ def _cancel(run_id: int, by: str) -> None:
     run = TaskRun.objects.select_for_update().get(pk=run_id)
     if run.is_finished:
         return
+    record("cancel", run, actor=by, details={"title": run.title})
     run.cancelled_by = run.cancelled_by or by
     if TaskRun.objects.leased().filter(pk=run.pk).exists():
         run.save(update_fields=["cancelled_by"])

@@ -1,13 +1,15 @@
 from typing import Any
 
-from django.contrib.auth.decorators import login_required
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required, permission_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from portal.jobs import queue
-from portal.jobs.models import Batch, TaskRun
+from portal.jobs import lanes, queue
+from portal.jobs.models import Batch, Status, TaskRun
 from portal.pages import Request, render_live, whole_number
 
 LINES_AT_ONCE = 500
@@ -34,10 +36,11 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
         "lines": lines.values_list("number", "level", "text") if cursor > after else [],
         "skipped": after,
         "cursor": cursor,
+        "hold_up": lanes.hold_up(run),
         "eager": run.is_young or cursor < run.line_count,
         "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
     }
-    if not request.htmx or whole_number(request, "revision") != run.revision:
+    if not request.htmx or run.is_finished or whole_number(request, "revision") != run.revision:
         context |= {"results": run.job.template, **run.job.context(request)}
     live = not run.is_finished or cursor < run.line_count
     return render_live(request, "jobs/run.html", "jobs/run_update.html", context, live=live)
@@ -54,10 +57,33 @@ def cancel_run(request: Request, run_id: int) -> HttpResponse:
 @login_required
 def batch_page(request: Request, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=batch_id)
-    runs = list(batch.runs.defer("request", "claims").order_by("pk"))
+    runs = list(batch.runs.defer("request").order_by("pk"))
     if not runs[0].job.may_view(request.user):  # a batch's runs are all of one kind
         raise PermissionDenied("Your role does not let you see this batch.")
     finished = sum(run.is_finished for run in runs)
+    waiting = next((run for run in runs if run.status == Status.WAITING), None)
     context = {"title": str(batch), "batch": batch, "runs": runs, "finished": finished}
+    context |= {"status": Batch.status_of(runs), "hold_up": waiting and lanes.hold_up(waiting)}
     live = finished < len(runs)
     return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)
+
+
+@login_required
+@permission_required("jobs.view_cluster", raise_exception=True)
+def workers_page(request: Request) -> HttpResponse:
+    states = lanes.lane_states()
+    visible = {run.pk for lane in states for run in lane.running if run.job.may_view(request.user)}
+    context = {"title": "Workers", "lanes": states, "visible": visible}
+    return render_live(request, "jobs/workers.html", "jobs/lanes.html", context)
+
+
+@login_required
+@require_POST
+def control_lane(request: Request, lane: str) -> HttpResponse:
+    if lane not in settings.JOB_LANES:
+        raise Http404
+    if (action := request.POST.get("action")) == "cancel":
+        messages.success(request, f"Runs cancelled: {lanes.cancel_waiting(lane, request.user)}.")
+    else:
+        lanes.set_paused(lane, action == "pause", request.user)
+    return redirect("workers")

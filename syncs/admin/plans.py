@@ -3,9 +3,13 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
 
 from portal.jobs.models import Batch
 from portal.jobs.pages import follow
+from portal.templatetags.portal import moment
+from syncs import cron
 from syncs.forms.plans import DestinationForm, DestinationFormSet, PlanForm
 from syncs.models import Destination, SyncPlan
 from syncs.starting import start_plans
@@ -24,10 +28,11 @@ class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
 class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
     form = PlanForm
     inlines = [DestinationInline]
-    list_display = ["name", "origin", "targets"]
+    list_display = ["name", "origin", "targets", "when"]
     list_filter = ["source__region", "destinations__registry__region"]
     search_fields = ["name", "source_path", "source__host", "destinations__path"]
-    actions = ["sync_now"]
+    actions = ["sync_now", "sync_until_failure"]
+    readonly_fields = ["next_times"]
     save_as = True
     fieldsets = [
         (None, {"fields": ["name", "source", "source_path", "scope"]}),
@@ -37,6 +42,7 @@ class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
             {"fields": ["newest", "highest", "tags", "tag_regex", "exclude_tags", "versions"]},
         ),
         ("Copying", {"fields": ["platforms", "referrers", "overwrite", "deep", "timeout"]}),
+        ("Schedule", {"fields": ["schedule", "time_zone", "next_times"]}),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
@@ -51,10 +57,31 @@ class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
     def targets(self, plan: SyncPlan) -> str:
         return ", ".join(f"{d.registry.region} {d.path}".strip() for d in plan.destinations.all())
 
+    @admin.display(description="schedule")
+    def when(self, plan: SyncPlan) -> str | None:
+        if not plan.schedule:
+            return None
+        words = cron.in_words(plan.schedule, plan.zone)
+        return format_html("{}<small>Next: {}</small>", words, moment(plan.next_due))
+
+    @admin.display(description="next three times")
+    def next_times(self, plan: SyncPlan) -> str:
+        saved = SyncPlan.objects.filter(pk=plan.pk).first()  # the form may hold a broken line
+        if not saved or not saved.schedule:
+            return "None: it has no saved schedule."
+        times = cron.next_times(saved.schedule, saved.zone, timezone.now(), 3)
+        lines = format_html_join("", "<br>{}", ([moment(time)] for time in times))
+        return format_html("{}{}", cron.in_words(saved.schedule, saved.zone), lines)
+
     def has_start_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("syncs.start_sync")
 
     @admin.action(description="Sync now", permissions=["start"])
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         batch = Batch() if len(plans) > 1 else None
+        return follow(request, lambda caller: start_plans(plans, caller, batch))
+
+    @admin.action(description="Sync now, stopping at the first failure", permissions=["start"])
+    def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
+        batch = Batch(stop_on_failure=True)
         return follow(request, lambda caller: start_plans(plans, caller, batch))

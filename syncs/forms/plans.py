@@ -1,6 +1,7 @@
 from django import forms
 from django.core.exceptions import ValidationError
 
+from syncs.cron import clean_cron, clean_zone
 from syncs.forms.fields import PathField
 from syncs.models import Destination, SyncPlan
 from syncs.validation import check_route
@@ -14,10 +15,17 @@ class PlanForm(forms.ModelForm[SyncPlan]):
         fields = [
             *("name", "source", "source_path", "scope", *LISTS),
             *("tag_regex", "versions", "highest", "newest"),
-            *("referrers", "overwrite", "deep", "timeout"),
+            *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
         ]
         field_classes = {"source_path": PathField}
         widgets = {name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS}
+
+    def clean_schedule(self) -> str:
+        return clean_cron(self.cleaned_data["schedule"])
+
+    def clean_time_zone(self) -> str:
+        zone: str = self.cleaned_data["time_zone"]
+        return zone and clean_zone(zone)
 
 
 class DestinationForm(forms.ModelForm[Destination]):

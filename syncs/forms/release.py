@@ -1,5 +1,6 @@
 """A request to sync a release, from the page and from the API alike."""
 
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -35,9 +36,12 @@ class ReleaseForm(forms.Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.regions = [(name, name) for name in Region.objects.values_list("name", flat=True)]
         for name in ("source_region", "dst_region"):
-            self.fields[name].widget.choices = self.regions
+            self.fields[name].widget.choices = lambda: self.regions
+
+    @cached_property
+    def regions(self) -> list[tuple[str, str]]:
+        return list(Region.objects.values_list("name", "name"))
 
     def clean(self) -> None:
         data = self.cleaned_data

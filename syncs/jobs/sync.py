@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from portal.jobs.kinds import Event, Verdict
 from portal.jobs.models import Status
+from syncs.jobs import pinning
 from syncs.jobs.base import ToolJob
 from syncs.jobs.results import record_results
 from syncs.models import ImageResult, SyncRun
@@ -17,13 +18,12 @@ from syncs.models.runs import Outcome
 from syncs.notices.announcing import announce
 from syncs.tables import image_table
 
-IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
-
 
 class SyncJob(ToolJob):
     label = "Sync"
     lane = "sync"
     template = "syncs/run_results.html"
+    buttons = "syncs/run_buttons.html"
     unit = "images"
 
     @property
@@ -39,12 +39,10 @@ class SyncJob(ToolJob):
             "registries": self.registries(self.run.request["regions"]),
             "cache": str(settings.DATA_DIR / "cache"),
         }
-        if not self.sync.filter(selected=True).exists():
-            self.results.delete()  # an earlier attempt's half-made choice; it wrote nothing
-            return job
-        unsent = self.results.filter(subject="image").exclude(outcome__in=IN_PLACE)
-        images = unsent.values("source", "source_digest", "destination")
-        return job | {"rules": [], "images": list(images)}
+        if self.sync.filter(selected=True).exists():
+            return job | pinning.later_attempt(self.run.request, self.results)
+        self.results.delete()  # an earlier attempt's half-made choice; it wrote nothing
+        return job | pinning.first_attempt(self.run.request)
 
     def record(self, events: list[Event]) -> None:
         record_results(self.run, events)
@@ -56,7 +54,7 @@ class SyncJob(ToolJob):
         self.sync.update(bytes_saved=closing.get("bytes_saved", 0))
         sync = self.sync.get()
         summary = f"{sync.copied} copied, {sync.unchanged} unchanged, {sync.failed} failed."
-        missing = self.results.exclude(outcome__in=IN_PLACE).order_by("pk").first()
+        missing = self.results.exclude(outcome__in=pinning.IN_PLACE).order_by("pk").first()
         if exit_status == 0 and sync.selected and not missing:
             return Verdict(Status.SUCCEEDED, summary)
         if missing and missing.error:

@@ -1,5 +1,6 @@
 from syncs.models.credentials import Credential
 from syncs.models.plans import Destination, SyncPlan
+from syncs.models.previews import PreviewImage, ReleaseCheck
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImageResult, RunRegion, SyncRun
 from syncs.notices import models as notices
@@ -9,8 +10,10 @@ __all__ = [
     "Destination",
     "ImageResult",
     "Inspection",
+    "PreviewImage",
     "Region",
     "Registry",
+    "ReleaseCheck",
     "RunRegion",
     "SyncPlan",
     "SyncRun",

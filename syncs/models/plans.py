@@ -1,12 +1,16 @@
 import re
+from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils import timezone
 
+from syncs import cron
 from syncs.models.registries import Registry
-from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path, tool_errors
+from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.job import Job
 from tool.reference import Location
 
@@ -93,21 +97,54 @@ class SyncPlan(models.Model):
         help_text="Seconds after which a run is stopped and fails.",
     )
 
+    schedule = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="A cron line, such as 30 2 * * mon-fri. Empty: it runs only when asked.",
+    )
+    time_zone = models.CharField(
+        max_length=60,
+        blank=True,
+        help_text="The schedule's, such as Asia/Shanghai. Empty: the site's.",
+    )
+    next_due = models.DateTimeField(null=True, editable=False)
+
     class Meta:
         ordering = ["name"]
 
     def __str__(self) -> str:
         return self.name
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        same = SyncPlan.objects.filter(pk=self.pk, schedule=self.schedule, time_zone=self.time_zone)
+        due = same.values_list("next_due", flat=True).first()
+        self.next_due = due or self.first_time_after(timezone.now())
+        super().save(*args, **kwargs)
+
+    @classmethod
+    def named(cls, name: str) -> "SyncPlan":
+        found = cls.objects.filter(name=name.strip()) or cls.objects.filter(
+            name__iexact=name.strip()
+        )
+        if len(found) != 1:
+            raise ValidationError(f"There is no plan named {name[:200]!r}.")
+        return found[0]
+
+    @property
+    def zone(self) -> str:
+        return self.time_zone or settings.TIME_ZONE
+
+    def first_time_after(self, moment: datetime) -> datetime | None:
+        times = cron.next_times(self.schedule, self.zone, moment, 1) if self.schedule else []
+        return times[0] if times else None
+
     def clean(self) -> None:
         if self.scope == self.Scope.REPOSITORY and self.repositories.strip():
             raise ValidationError({"repositories": "Names under a path need a path as source."})
         if self.repositories.strip() and (self.include + self.exclude).strip():
             raise ValidationError({"repositories": "Give names or patterns, not both."})
-        try:
+        with at_field("repositories"):
             self.named_repositories()
-        except ValidationError as error:
-            raise ValidationError({"repositories": error}) from None
         with tool_errors(FIELD_OF_JOB_KEY):
             source = Location("source.example", self.source_path)
             Job.parse(self.job(source, [Location("destination.example", "path")]))

@@ -2,18 +2,12 @@
 
 import re
 import socket
-import subprocess
 import urllib.error
 import urllib.request
 
 import pytest
 
-from tests.site.server import TRANSSHIP, Server, environment
-
-
-def transship(data_dir, *arguments, **variables):
-    variables = environment({"TRANSSHIP_DATA_DIR": data_dir, **variables})
-    return subprocess.run([*TRANSSHIP, *arguments], env=variables, capture_output=True, text=True)
+from tests.site.server import Server, transship
 
 
 def refusal(request):
@@ -38,7 +32,7 @@ def test_a_new_site_is_safe_and_prints_its_password_once(tmp_path):
         assert "URLconf" not in refusal(f"{server.url}/nothing/")[1]
         elsewhere = urllib.request.Request(server.url, headers={"Host": "other.test"})
         assert "TRANSSHIP_URL" in refusal(elsewhere)[1]
-        token = transship(data, "token", "admin").stdout
+        token = transship("token", "admin", TRANSSHIP_DATA_DIR=data).stdout
         assert re.fullmatch(r"\S+\n", token)
         assert server.api(token.strip(), "runs/1")[0] == 404
         assert server.api("tsp_wrong", "runs/1")[0] == 401
@@ -53,7 +47,7 @@ def test_a_new_site_is_safe_and_prints_its_password_once(tmp_path):
 def test_a_port_in_use_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         bind = f"127.0.0.1:{taken.getsockname()[1]}"
-        result = transship(tmp_path, "serve", "--bind", bind)
+        result = transship("serve", "--bind", bind, TRANSSHIP_DATA_DIR=tmp_path)
     assert result.returncode == 1
     assert f"Cannot listen on {bind}" in result.stderr
 
@@ -68,11 +62,14 @@ def test_a_port_in_use_is_named(tmp_path):
     ],
 )
 def test_a_wrong_setting_is_named(tmp_path, name, value):
-    result = transship(tmp_path, "check", **{name: value})
+    result = transship("check", TRANSSHIP_DATA_DIR=tmp_path, **{name: value})
     assert result.returncode == 1
     assert name in result.stderr
     assert "Traceback" not in result.stderr
 
 
 def test_the_migrations_match_the_models(tmp_path):
-    assert transship(tmp_path, "makemigrations", "--check", "--dry-run").returncode == 0
+    assert (
+        transship("makemigrations", "--check", "--dry-run", TRANSSHIP_DATA_DIR=tmp_path).returncode
+        == 0
+    )

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -34,6 +35,12 @@ def environment(variables):
     return inherited | {name: str(value) for name, value in variables.items()}
 
 
+def transship(*arguments, **variables):
+    """Runs a command to its end."""
+    options = {"env": environment(variables), "cwd": ROOT, "timeout": 120}
+    return subprocess.run([*TRANSSHIP, *arguments], capture_output=True, text=True, **options)
+
+
 class Server:
     """A context manager around `transship serve`, `web` or `workers`."""
 
@@ -55,6 +62,8 @@ class Server:
     def __enter__(self):
         if self._serves_pages:
             self.url = self.wait_to_say(r"Transship is at (\S+)/")[1]
+        else:
+            self.wait_to_say("Running the workers")
         return self
 
     def __exit__(self, *error):
@@ -81,6 +90,10 @@ class Server:
         del found[self.process.pid]
         return found
 
+    def pids(self, title):
+        """The ids of the processes below it whose command line holds these words."""
+        return sorted(pid for pid, command in self.processes().items() if title in command)
+
     def api(self, token, path, body=None):
         """Returns the status and the parsed reply."""
         request = urllib.request.Request(
@@ -94,6 +107,12 @@ class Server:
             reply = refusal
         with reply:
             return reply.status, json.load(reply)
+
+
+def kill(*pids):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 def is_alive(pid):

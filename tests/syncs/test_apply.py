@@ -88,7 +88,7 @@ def test_a_password_stays_the_text_that_it_is(apply, password):
             "region east: registry .*password_env names is not set",
         ),
         ("username", "user", "has no key 'user'"),
-        ("[west, ", "[mars, ", "plan nightly: There is no region named 'mars'"),
+        ("[west, ", "[mars, ", "plan nightly: destinations: There is no region named 'mars'"),
         ("overwrite: off", "overwrite: maybe", "plan nightly: 'overwrite' must be true or false"),
         ("overwrite: off", "tag_regex: (", "plan nightly: tag_regex: .* not a regular expression"),
         ("overwrite: off", "name: again", "line 18"),

@@ -1,11 +1,10 @@
-from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from portal import startup, web
-from portal.jobs.cluster import Lane
+from portal.jobs.cluster import lane_services
 from portal.supervisor import Service, Supervisor
 
 
@@ -19,7 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, bind: str, **options: Any) -> None:
         site = self.web_service(bind)
-        Supervisor(self.lane_services(list(settings.JOB_LANES)), [site]).run()
+        Supervisor(lane_services(settings.JOB_LANES), [site]).run()
 
     def web_service(self, bind: str) -> Service:
         try:
@@ -37,13 +36,6 @@ class Command(BaseCommand):
         self.say(f"Transship is at {address}/")
         return Service("web server", lambda: web.WebServer(listener, settings.WEB_WORKERS).run())
 
-    def lane_services(self, lanes: list[str]) -> list[Service]:
-        return [Service(f"{lane} cluster", partial(_serve_lane, lane)) for lane in lanes]
-
     def say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
-
-
-def _serve_lane(name: str) -> None:
-    Lane(name).serve()

@@ -24,3 +24,8 @@ if (output) {
   }).observe(output, { childList: true });
   toEnd();
 }
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});

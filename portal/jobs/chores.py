@@ -1,0 +1,34 @@
+"""What is done each minute. django-q2's scheduler keeps the time, once for all hosts."""
+
+import logging
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from django_q.models import Schedule
+
+from portal.jobs import queue
+
+logger = logging.getLogger(__name__)
+
+
+def schedule() -> None:
+    every_minute = {
+        "schedule_type": Schedule.MINUTES,
+        "minutes": 1,
+        "next_run": timezone.now().replace(second=0, microsecond=0),
+        # Done in the scheduler's own transaction: a chore needs no free worker and can't be lost.
+        "kwargs": "q_options={'sync': True}",
+    }
+    with queue.locked():
+        Schedule.objects.get_or_create(func=f"{__name__}.do_all", defaults=every_minute)
+
+
+def do_all() -> None:
+    for chore in settings.JOB_CHORES:
+        try:
+            with transaction.atomic():
+                import_string(chore)()
+        except Exception:  # one that is broken must not hold up the others
+            logger.exception("%s failed", chore)

@@ -1,0 +1,115 @@
+"""The state of each lane, and what operators do to a lane as a whole."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Count, Min
+from django.utils import timezone
+
+from portal.audit.trail import record
+from portal.jobs import queue
+from portal.jobs.broker import Claims
+from portal.jobs.models import Cluster, Pause, Status, TaskRun
+
+
+@dataclass(frozen=True)
+class ClusterState:
+    record: Cluster
+    is_alive: bool
+    running: list[TaskRun]
+
+    @property
+    def status(self) -> str:
+        return "down" if not self.is_alive else "draining" if self.record.draining else "alive"
+
+    @property
+    def free(self) -> int:
+        return max(self.record.workers - len(self.running), 0) if self.status == "alive" else 0
+
+
+@dataclass(frozen=True)
+class LaneState:
+    name: str
+    cap: int
+    pause: Pause | None
+    clusters: list[ClusterState]
+    running: list[TaskRun]
+    waiting: int
+    oldest_wait: timedelta | None
+
+    @property
+    def status(self) -> str:
+        statuses = {cluster.status for cluster in self.clusters}
+        if "alive" in statuses:
+            return "paused" if self.pause else "alive"
+        return "draining" if "draining" in statuses else "down"
+
+
+def lane_states() -> list[LaneState]:
+    pauses = Pause.objects.in_bulk()
+    running = list(TaskRun.objects.leased().defer("request", "claims").order_by("queue_entry"))
+    alive = set(Cluster.objects.alive())
+    clusters = [
+        ClusterState(each, each in alive, [run for run in running if run.cluster == each.pk])
+        for each in Cluster.objects.order_by("host", "started_at")
+    ]
+    backlog = TaskRun.objects.filter(queue_entry__isnull=False, status=Status.WAITING, ticket="")
+    waiting = {
+        lane: (count, timezone.now() - oldest)
+        for lane, count, oldest in backlog.values_list("queue_entry__key").annotate(
+            Count("pk"), Min("created_at")
+        )
+    }
+    return [
+        LaneState(
+            lane,
+            cap,
+            pauses.get(lane),
+            [cluster for cluster in clusters if cluster.record.lane == lane],
+            [run for run in running if run.job.lane == lane],
+            *waiting.get(lane, (0, None)),
+        )
+        for lane, cap in settings.JOB_LANES.items()
+    ]
+
+
+def hold_up(run: TaskRun) -> str:
+    """Why an unfinished run is not at work, or "" if it is."""
+    if run.is_finished or TaskRun.objects.leased().filter(pk=run.pk).exists():
+        return ""
+    lane = run.job.lane
+    if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():
+        return f"No worker of the {lane} lane is alive. It goes on when one is."
+    ahead = TaskRun.objects.queued(lane).filter(queue_entry__lt=run.queue_entry_id)
+    place = f"Number {ahead.filter(ticket='').count() + 1} in the queue."
+    if pause := Pause.objects.filter(lane=lane).first():
+        return f"{place} {pause.actor} paused the {lane} lane."
+    mine = Claims()
+    mine.add(run.claims)
+    for other, claims in ahead.reverse().values_list("pk", "claims") if run.claims else ():
+        if mine.overlap(claims):
+            return f"{place} It follows run {other}, which writes the same repositories."
+    return place
+
+
+def set_paused(lane: str, paused: bool, user: User) -> None:
+    """A paused lane starts nothing. What is running finishes, and new runs are still accepted."""
+    queue.require(user, "jobs.manage_queue", "pause or resume a lane")
+    with queue.locked():
+        Pause.objects.filter(lane=lane).delete()
+        if paused:
+            Pause.objects.create(lane=lane, actor=user.username)
+        record("pause" if paused else "resume", f"{lane} lane", actor=user)
+
+
+def cancel_waiting(lane: str, user: User) -> int:
+    """Cancels those of the lane's waiting runs that this user may. Returns how many."""
+    queue.require(user, "jobs.manage_queue", "cancel runs")
+    waiting = TaskRun.objects.queued(lane).filter(status=Status.WAITING).defer("request")
+    # Newest first, so that none starts because the one that held it back has gone.
+    runs = [run for run in waiting.reverse() if run.job.may_cancel(user)]
+    for run in runs:
+        queue.cancel(run, user)
+    return len(runs)

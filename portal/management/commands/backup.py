@@ -1,0 +1,31 @@
+import shutil
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connection
+
+NOT_COPIED = shutil.ignore_patterns("*.sqlite3*", "*.lock")
+
+
+class Command(BaseCommand):
+    help = "Copies the data directory, SQLite database included, while the portal runs."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="FOLDER", help="must not exist yet")
+
+    def handle(self, *args: Any, folder: Path, **options: Any) -> None:
+        if connection.vendor != "sqlite":
+            raise CommandError("Back up PostgreSQL with pg_dump, and keep the encryption key.")
+        if folder.resolve().is_relative_to(settings.DATA_DIR):
+            raise CommandError("Choose a folder outside the data directory.")
+        try:
+            folder.mkdir(mode=0o700, parents=True)
+            # The database goes first, so that every file that it names is in the copy.
+            with connection.cursor() as cursor:
+                cursor.execute("VACUUM INTO %s", [str(folder / "transship.sqlite3")])
+            shutil.copytree(settings.DATA_DIR, folder, ignore=NOT_COPIED, dirs_exist_ok=True)
+        except OSError as error:
+            raise CommandError(f"Cannot back up to {folder}: {error}") from error
+        self.stdout.write(f"Backed up. To restore, serve with TRANSSHIP_DATA_DIR={folder}")

@@ -1,0 +1,60 @@
+"""Jobs that send digests which were chosen before, whatever the source's tags say now."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from syncs.models import ImageResult, PreviewImage
+from syncs.models.runs import Outcome
+
+IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
+ENDED_WHILE_MOVING = Q(digest="") & ~Q(previous_digest="")
+CHUNK = 500
+
+
+def first_attempt(request: dict[str, Any]) -> dict[str, Any]:
+    """The rules and images of a run that has chosen nothing itself yet."""
+    rules, pinned = request["job"]["rules"], request["pinned"]
+    if not pinned:
+        return {"rules": rules}
+    if pinned["kind"] == "preview":
+        return {"rules": [], "images": _images(PreviewImage.objects.shown(pinned["run"]), request)}
+    failed = ImageResult.objects.filter(run=pinned["run"], outcome=Outcome.FAILED)
+    return {
+        "rules": [_rule_for(row, rules[0]) for row in failed.exclude(subject="image")],
+        "images": _images(failed.filter(subject="image"), request),
+    }
+
+
+def later_attempt(request: dict[str, Any], results: QuerySet[ImageResult]) -> dict[str, Any]:
+    unsent = results.filter(subject="image").exclude(outcome__in=IN_PLACE)
+    return {"rules": [], "images": _images(unsent, request)}
+
+
+def _rule_for(row: ImageResult, model: dict[str, Any]) -> dict[str, Any]:
+    """Chooses again where nothing could be chosen. A run's rules differ only in their names."""
+    rule = model | {"source": row.source, "destinations": [row.destination]}
+    return (
+        rule if row.subject == "prefix" else rule | {"prefix": False, "include": [], "exclude": []}
+    )
+
+
+def _images(rows: QuerySet[Any], request: dict[str, Any]) -> list[dict[str, Any]]:
+    images = list(rows.order_by("pk").values("source", "source_digest", "destination"))
+    if chosen_by := (request["pinned"] or {}).get("chosen_by"):
+        for start in range(0, len(images), CHUNK):
+            _yield_to_later_runs(images[start : start + CHUNK], chosen_by)
+    return images
+
+
+def _yield_to_later_runs(images: list[dict[str, Any]], chosen_by: int) -> None:
+    """A tag that a later run has set is a conflict for a retry, which never moves it back."""
+    by_destination = {image["destination"]: image for image in images}
+    later = ImageResult.objects.filter(
+        Q(outcome__in=IN_PLACE) | ENDED_WHILE_MOVING,
+        destination__in=by_destination,
+        run__gt=chosen_by,
+    )
+    for destination, digest in later.values_list("destination", "source_digest"):
+        if digest and digest != by_destination[destination]["source_digest"]:
+            by_destination[destination]["overwrite"] = False

@@ -1,0 +1,66 @@
+import uuid
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from portal.jobs.lanes import hold_up, lane_states
+from portal.jobs.models import Cluster, TaskRun
+from tests.portal.jobs.scripts import pids_of, submit_held, submit_script
+from tests.site.setup import finished, hand_out, work
+
+
+@pytest.fixture
+def cluster(db):
+    return Cluster.objects.create(pk=uuid.uuid4(), lane="sync", host="dock-1", pid=7, workers=5)
+
+
+def test_it_shows_what_each_real_cluster_is_running(start_server, signed_in, tmp_path):
+    start_server("workers", "sync", TRANSSHIP_SYNC_WORKERS=2)
+    runs = [submit_held(tmp_path / "gate", claims=["same"]) for _ in range(3)]
+    pids_of(runs[0])
+    page = signed_in("Operator").get("/workers/")
+    sync, export, _ = page.context["lanes"]
+    [cluster] = sync.clusters
+    assert (sync.status, cluster.running, cluster.free, sync.waiting) == ("alive", runs[:1], 1, 2)
+    assert export.status == "down"
+    assert f'href="/runs/{runs[0].pk}/"' in page.text
+    assert "2 waiting, the oldest for" in page.text
+
+
+def test_a_cluster_that_stopped_reporting_is_down(cluster):
+    assert lane_states()[0].status == "alive"
+    Cluster.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
+    assert lane_states()[0].status == lane_states()[0].clusters[0].status == "down"
+
+
+def test_a_waiting_run_says_that_no_worker_is_alive(signed_in):
+    page = signed_in("Viewer").get(submit_script().get_absolute_url())
+    assert "No worker of the sync lane is alive." in page.text
+
+
+def test_a_waiting_run_shows_its_place_and_what_it_follows(cluster):
+    first, second, third = (submit_script(claims=[path]) for path in ("a", "b", "a/x"))
+    hand_out()
+    assert [hold_up(run) for run in (first, second)] == ["", "Number 1 in the queue."]
+    assert hold_up(third).startswith(f"Number 2 in the queue. It follows run {first.pk},")
+
+
+def test_a_paused_lane_starts_nothing_until_it_is_resumed(cluster, signed_in):
+    client, run = signed_in("Operator"), submit_script()
+    client.post("/workers/sync/", {"action": "pause"})
+    assert hand_out() is None
+    assert "operator paused the sync lane" in hold_up(run)
+    client.post("/workers/sync/", {"action": "resume"})
+    work()
+    assert finished(run).status == "succeeded"
+
+
+def test_cancel_all_waiting_spares_what_is_running(signed_in):
+    running, *waiting = (submit_script() for _ in range(3))
+    hand_out()
+    TaskRun.objects.filter(pk=running.pk).update(status="running")
+    signed_in("Operator").post("/workers/sync/", {"action": "cancel"})
+    assert [finished(run).cancelled_by for run in waiting] == ["operator"] * 2
+    assert TaskRun.objects.get(pk=running.pk).cancelled_by == ""
+    assert hand_out() is None

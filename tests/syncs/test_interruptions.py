@@ -1,0 +1,60 @@
+"""Real syncs that are killed or cancelled on real clusters."""
+
+import time
+
+import pytest
+
+from portal.jobs import queue
+from portal.jobs.models import TaskRun
+from syncs.models import SyncRun
+from tests.site.server import kill
+from tests.site.setup import add_region, finished, make_user, start_release
+from tests.support import images
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def big(east):
+    return east.push("shop/1.4/big", "v1", images.image("big", [images.layer("big", 10_000_000)]))
+
+
+@pytest.fixture
+def slow_west(start_registry, start_relay):
+    server = start_registry(auth="basic", relay=start_relay(round_trip=0, bandwidth=2_000_000))
+    add_region("west", server)
+    return server
+
+
+def wait_until_only_big_is_left(run):
+    wait_for(SyncRun.objects.filter(pk=run.pk, copied=3).exists)
+    assert TaskRun.objects.get(pk=run.pk).status == "running"
+
+
+def test_a_worker_killed_halfway_through_a_blob(start_server, east, big, slow_west):
+    server = start_server("workers", "sync", TRANSSHIP_LEASE_SECONDS=6)
+    run = start_release()
+    wait_until_only_big_is_left(run)
+    kill(*server.pids("processing"))
+    east.push("shop/1.4/big", "v1", images.image("moved meanwhile"))
+    assert (finished(run).status, run.attempts, run.copied) == ("succeeded", 2, 4)
+    slow_west.assert_whole("shop/1.4/big", "v1", big.digest)
+    uploads = slow_west.uploads()
+    assert len(uploads) == len(set(uploads))
+
+
+def test_cancel_during_a_slow_layer_ends_the_traffic_and_tags_nothing(start_server, big, slow_west):
+    server = start_server("workers", "sync")
+    run = start_release()
+    wait_until_only_big_is_left(run)
+    queue.cancel(run, make_user("Operator"))
+    assert (finished(run).status, run.cancelled_by) == ("cancelled", "operator")
+    assert server.pids("tool --job") == []
+    assert "Cancelled by operator" in run.images.get(outcome="failed").error
+
+    def link_is_quiet():
+        before = slow_west.relay.traffic()
+        time.sleep(0.3)
+        return slow_west.relay.traffic() == before
+
+    wait_for(link_is_quiet)
+    assert slow_west.tags("shop/1.4/big") == []
