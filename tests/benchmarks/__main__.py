@@ -8,11 +8,12 @@ import pytest
 
 from tests.benchmarks.bench import Measurement, measure
 from tests.benchmarks.contenders import Transship
+from tests.benchmarks.untuned import UNTUNED
 from tests.benchmarks.workloads import WORKLOADS
 
 OVERALL_TARGET = 2
 MIB = 1 << 20
-BY_NAME = {workload.name: workload for workload in WORKLOADS}
+BY_NAME = {workload.name: workload for workload in (*WORKLOADS, *UNTUNED)}
 ROW = "  {:<22}{:>9}{:>15}{:>9}{:>10}{:>11}{:>13}{:>10}{:>10}"
 HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "requests", "sign-ins")
 
@@ -20,6 +21,7 @@ HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "request
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(BY_NAME)))
 @click.option("--runs", default=3, type=click.IntRange(min=1), show_default=True)
+@click.option("--untuned", is_flag=True, help="Run the shapes that were not tuned to.")
 @click.option("--only", type=click.Choice(["ours", "peer"]), help="Run one side alone.")
 @click.option(
     "--scratch",
@@ -28,22 +30,24 @@ HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "request
     show_default=True,
     help="Where the registries store: a tmpfs with 2 GB free.",
 )
-def main(names, runs, only, scratch):
-    """Time transship-sync beside the best peer, on the named workloads or on all.
+def main(names, runs, untuned, only, scratch):
+    """Time transship-sync beside the best peer, on the named workloads or on the main eight.
 
     Figures are medians, but memory is the peak of the largest process in any run. A far
     registry is 60 ms away at 50 MB/s; "on link" and "connections" count only traffic to those.
     """
     ratios = []
-    for workload in [BY_NAME[name] for name in names] or WORKLOADS:
+    workloads = [BY_NAME[name] for name in names] or (UNTUNED if untuned else WORKLOADS)
+    for workload in workloads:
         click.echo(f"{workload.name}: {workload.summary}\n{ROW.format('', *HEADINGS)}")
-        sides = {"ours": Transship(), "peer": workload.peer}
-        seconds = race(workload, [sides[only]] if only else sides.values(), runs, scratch)
+        ours = [] if only == "peer" else [Transship()]
+        seconds = race(
+            workload, [*ours, *(() if only == "ours" else workload.peers)], runs, scratch
+        )
         if not only:
-            ours, peer = seconds
-            ratios.append(peer / ours)
+            ratios.append(min(seconds[1:]) / seconds[0])
             click.echo(f"  {verdict(ratios[-1], workload.target)}\n")
-    if len(ratios) == len(WORKLOADS):
+    if ratios and workloads == WORKLOADS:
         click.echo(f"Geometric mean: {verdict(geometric_mean(ratios), OVERALL_TARGET)}")
     elif len(ratios) > 1:
         click.echo(f"Geometric mean of these: {geometric_mean(ratios):.2f}x")

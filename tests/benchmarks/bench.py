@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,13 +44,12 @@ class Bench:
     """Registries with TLS and tokens, each far one behind a link of its own."""
 
     def __init__(self, workload, folder, stack):
-        self._folder, self._stack = folder, stack
-        # Both sides of a race meet the same kind of registry.
-        self._kind = GatewayRegistry if workload.peer.needs_gateway else DockerRegistry
+        self._workload, self._folder, self._stack = workload, folder, stack
         self.registries = []
         self.source = self._start(workload.source)
         self.destinations = [
-            self.source if place == SAME else self._start(place) for place in workload.destinations
+            self.source if place == SAME else self._start(place, workload.quirk)
+            for place in workload.destinations
         ]
         self.home = folder / "home"
         self.home.mkdir()
@@ -64,10 +64,14 @@ class Bench:
         self._check(repositories)
         return Measurement(*costs, *counts)
 
-    def _start(self, place):
-        relay = self._stack.enter_context(Relay()) if place == FAR else None
+    def _start(self, place, quirk=""):
+        far = place == FAR
+        relay = self._stack.enter_context(Relay(self._workload.round_trip)) if far else None
         folder = self._folder / f"registry-{len(self.registries)}"
-        registry = self._kind(folder, tls=True, auth="token", relay=relay)
+        # All sides of a race meet the same kind of registry.
+        gateway = quirk or any(peer.needs_gateway for peer in self._workload.peers)
+        kind = partial(GatewayRegistry, quirk=quirk) if gateway else DockerRegistry
+        registry = kind(folder, tls=True, auth="token", relay=relay)
         self.registries.append(self._stack.enter_context(registry))
         return registry
 
@@ -83,6 +87,7 @@ class Bench:
             f"{self.source.host}/{repository.name}",
             [f"{each.host}/{repository.destination}" for each in self.destinations],
             None if other_tags else first_tag,
+            newest=bool(repository.newest),
         )
 
     def _run(self, command):
@@ -129,5 +134,5 @@ class Bench:
     def _check(self, repositories):
         for registry in self.destinations:
             for repository in repositories:
-                for tag, image in repository.images.items():
+                for tag, image in repository.wanted.items():
                     registry.assert_whole(repository.destination, tag, image.digest)

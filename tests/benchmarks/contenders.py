@@ -16,6 +16,7 @@ class Transfer(NamedTuple):
     source: str  # host/repository
     destinations: list[str]
     tag: str | None  # None for all tags
+    newest: bool = False
 
     @property
     def suffix(self):
@@ -35,7 +36,8 @@ class Transship:
         (home / "auth.json").write_text(json.dumps(auth))
         (home / "images.json").write_text(json.dumps(images))
         program = Path(sysconfig.get_path("scripts"), self.name)
-        return [program, "--auth", home / "auth.json", "--images", home / "images.json"]
+        choice = ["--newest", "1"] if transfers[0].newest else []
+        return [program, "--auth", home / "auth.json", "--images", home / "images.json", *choice]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,10 @@ class Peer:
         lines = [self.arguments(each, to) for each in transfers for to in each.destinations]
         (home / "arguments").write_text("\n".join(lines))
         xargs = ["xargs", "-a", home / "arguments", "-L1", f"-P{self.at_once}"]
-        return [*xargs, require(self.program)]
+        return [*xargs, *self.each()]
+
+    def each(self):
+        return [require(self.program)]
 
 
 class Skopeo(Peer):
@@ -76,3 +81,20 @@ class Crane(Peer):
     def arguments(self, transfer, destination):
         flags = "" if transfer.tag else "--all-tags --jobs 16"
         return f"copy {flags} {transfer.source}{transfer.suffix} {destination}{transfer.suffix}"
+
+
+class CraneNewest(Crane):
+    """No peer chooses by build time. This is the script that a user of crane would write."""
+
+    SCRIPT = r"""
+        dated='echo "$(crane config "$0:$1" | grep -o "20..-..-..T[0-9:]*") $1"'
+        tag=$(crane ls "$0" | xargs -n1 -P8 sh -c "$dated" "$0" | sort | tail -1 | cut -d' ' -f2)
+        crane copy "$0:$tag" "$1:$tag"
+    """
+
+    def each(self):
+        require(self.program)
+        return ["sh", "-ec", self.SCRIPT]
+
+    def arguments(self, transfer, destination):
+        return f"{transfer.source} {destination}"

@@ -9,11 +9,14 @@ from tests.support.programs import require, running
 from tests.support.registry import DockerRegistry
 from tests.support.waiting import free_port, wait_for
 
+NEVER_MOUNTS = "if ($arg_mount) { rewrite ^(.*)$ $1? break; }"
+TEN_AT_ONCE = "limit_conn requests 10; limit_conn_status 429;"
+
 CONFIG = Template("""
 daemon off;
 master_process off;
 pid nginx.pid;
-error_log stderr;
+error_log stderr crit;
 events { worker_connections 4096; }
 http {
     access_log off;
@@ -37,13 +40,14 @@ http {
     proxy_set_header Connection "";
     proxy_set_header Host $$http_host;
 
+    limit_conn_zone $$server_port zone=requests:1m;
     upstream registry { server 127.0.0.1:$registry_port; keepalive 256; }
     upstream tokens { server 127.0.0.1:$token_port; keepalive 256; }
     server {
         listen 127.0.0.1:$port ssl http2;
         ssl_certificate "$certificate";
         ssl_certificate_key "$key";
-        location / { proxy_pass https://registry; }
+        location / { $quirk proxy_pass https://registry; }
         location /token { proxy_pass https://tokens; }
     }
 }
@@ -53,8 +57,9 @@ http {
 class GatewayRegistry(DockerRegistry):
     """Needs `tls=True` and `auth="token"`."""
 
-    def __init__(self, folder, **options):
+    def __init__(self, folder, quirk="", **options):
         super().__init__(folder, **options)
+        self._quirk = quirk
         self._gateway_port = free_port()
 
     def _public_host(self, port):
@@ -63,6 +68,7 @@ class GatewayRegistry(DockerRegistry):
     def _serve(self, stack):
         registry_port = super()._serve(stack)
         config = CONFIG.substitute(
+            quirk=self._quirk,
             port=self._gateway_port,
             registry_port=registry_port,
             token_port=self.tokens.port,

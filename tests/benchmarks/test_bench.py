@@ -10,12 +10,12 @@ from tests.benchmarks.bench import measure
 from tests.benchmarks.contenders import Skopeo
 from tests.benchmarks.workloads import MB, NEAR, Workload, one_image
 
-SMALL = Workload("small", "", partial(one_image, sizes=[1 * MB]), Skopeo(), target=1)
+SMALL = Workload("small", "", partial(one_image, sizes=[1 * MB]), (Skopeo(),))
 
 
 def test_the_figures_are_those_of_the_contender_alone(tmp_path):
     ballast = b"x" * (200 * MB)
-    result = measure(SMALL, SMALL.peer, tmp_path)
+    result = measure(SMALL, Skopeo(), tmp_path)
     assert 1 * MB < result.link_bytes < 1.2 * MB
     assert 5 * MB < result.peak_memory < len(ballast)
 

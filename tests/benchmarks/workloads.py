@@ -18,6 +18,11 @@ class Repository(NamedTuple):
     name: str
     images: dict[str, Image]  # by tag
     new_name: str = ""
+    newest: str = ""  # if set, contenders must find this tag by build time, and copy it alone
+
+    @property
+    def wanted(self):
+        return {self.newest: self.images[self.newest]} if self.newest else self.images
 
     @property
     def destination(self):
@@ -31,11 +36,13 @@ class Workload:
     name: str
     summary: str
     content: Callable[[str], list[Repository]]
-    peer: Peer  # the fastest one, at its best concurrency
-    target: float
+    peers: tuple[Peer, ...]  # each at its best concurrency; the fastest counts
+    target: float = 1
     source: str = NEAR
     destinations: tuple[str, ...] = (FAR,)
     warm_up: Callable[[str], list[Repository]] | None = None
+    round_trip: float = 0.06
+    quirk: str = ""  # of the destinations' gateway
 
 
 def release(seed, version="1.0", count=30):
@@ -79,12 +86,14 @@ def one_image(seed, sizes):
 
 
 WORKLOADS = [
-    Workload("release", "30 images, near to an empty far registry", release, Skopeo(8), target=5),
+    Workload(
+        "release", "30 images, near to an empty far registry", release, (Skopeo(8),), target=5
+    ),
     Workload(
         "next-release",
         "the next release, with two small layers new in each image",
         partial(release, version="1.1"),
-        Skopeo(30),
+        (Skopeo(30),),
         target=3,
         warm_up=release,
     ),
@@ -92,7 +101,7 @@ WORKLOADS = [
         "three-regions",
         "12 images, far to three far registries",
         partial(release, count=12),
-        Skopeo(12),
+        (Skopeo(12),),
         target=5.5,
         source=FAR,
         destinations=(FAR, FAR, FAR),
@@ -101,7 +110,7 @@ WORKLOADS = [
         "promotion",
         "the release, within one far registry",
         promotion,
-        Crane(30),
+        (Crane(30),),
         target=1.4,
         source=FAR,
         destinations=(SAME,),
@@ -110,14 +119,14 @@ WORKLOADS = [
         "many-tags",
         "10 repositories of 20 tags, near to far",
         partial(histories, count=10),
-        Crane(10),
+        (Crane(10),),
         target=1.6,
     ),
     Workload(
         "unchanged",
         "25 repositories of 20 tags, with nothing to send",
         partial(histories, count=25),
-        Crane(25),
+        (Crane(25),),
         target=1.1,
         warm_up=partial(histories, count=25),
     ),
@@ -125,14 +134,14 @@ WORKLOADS = [
         "small-image",
         "one 3 MB image, near to far",
         partial(one_image, sizes=[3 * MB]),
-        Crane(),
+        (Crane(),),
         target=1.15,
     ),
     Workload(
         "large-layers",
         "one image of two 400 MB layers, near to near",
         partial(one_image, sizes=[400 * MB, 400 * MB]),
-        Skopeo(),
+        (Skopeo(),),
         target=1.25,
         destinations=(NEAR,),
     ),
