@@ -6,8 +6,20 @@ from itertools import accumulate
 from typing import Any
 
 from django.conf import settings
+from django.core.cache import cache
 from django.db import Error
-from django.db.models import Case, Count, FloatField, Func, OuterRef, Subquery, Sum, When
+from django.db.models import (
+    Case,
+    Count,
+    FloatField,
+    Func,
+    Max,
+    OuterRef,
+    QuerySet,
+    Subquery,
+    Sum,
+    When,
+)
 from django.db.models.lookups import LessThanOrEqual
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
@@ -24,11 +36,12 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from portal.jobs.lanes import LaneState, lane_states
-from portal.jobs.models import UNFINISHED, Status
+from portal.jobs.models import UNFINISHED, Status, TaskRun
 from syncs.models import SyncPlan, SyncRun
 
 BUCKETS = (1, 5, 15, 60, 300, 900, 3600)  # seconds
 ENDINGS = [status for status in Status.values if status not in UNFINISHED]
+OUTCOMES = ("copied", "unchanged", "failed")
 LANE_GAUGES: dict[str, tuple[str, Callable[[LaneState], float]]] = {
     "queue_waiting": ("Jobs that wait.", lambda lane: lane.waiting),
     "queue_running": ("Jobs that a worker holds.", lambda lane: len(lane.running)),
@@ -39,7 +52,7 @@ LANE_GAUGES: dict[str, tuple[str, Callable[[LaneState], float]]] = {
     "queue_paused": ("1 while the lane is paused.", lambda lane: bool(lane.pause)),
     "workers": (
         "Live workers on all hosts.",
-        lambda lane: sum(cluster.workers for cluster in lane.clusters if cluster.is_alive),
+        lambda lane: sum(each.record.workers for each in lane.clusters if each.is_alive),
     ),
 }
 
@@ -101,26 +114,40 @@ class _Epoch(Func):
         return self.as_sql(compiler, connection, template=template, **context)
 
 
-def _syncs() -> Iterator[Metric]:
+def _add_up(runs: QuerySet[SyncRun]) -> Counter[Any]:
     seconds = _Epoch("finished_at") - _Epoch("started_at")
     limits = (When(LessThanOrEqual(seconds, most), then=n) for n, most in enumerate(BUCKETS))
     bucket = Case(When(started_at=None, then=None), *limits, default=len(BUCKETS))
-    summed = ("copied", "unchanged", "failed", "bytes_sent", "bytes_saved")
-    groups: Any = SyncRun.objects.exclude(finished_at=None).values("status", bucket=bucket)
+    groups: Any = runs.exclude(finished_at=None).values("status", bucket=bucket)
+    sums = {f"all_{name}": Sum(name) for name in (*OUTCOMES, "bytes_sent", "bytes_saved")}
     totals: Counter[Any] = Counter()
-    for group in groups.annotate(
-        runs=Count("pk"), seconds=Sum(seconds, default=0), **{f"all_{n}": Sum(n) for n in summed}
-    ):
-        totals.update({name: group[f"all_{name}"] for name in summed})
-        totals["seconds"] += group["seconds"]
+    for group in groups.annotate(runs=Count("pk"), all_seconds=Sum(seconds, default=0), **sums):
+        totals.update({name.removeprefix("all_"): group[name] for name in (*sums, "all_seconds")})
         totals["runs", group["status"]] += group["runs"]
         totals["bucket", group["bucket"]] += group["runs"]
+    return totals
 
+
+def _totals() -> Counter[Any]:
+    """Runs before the oldest unfinished one never change, so each process adds them up once."""
+    newest = TaskRun.objects.aggregate(id=Max("pk", default=0))["id"]
+    unfinished = TaskRun.objects.filter(status__in=UNFINISHED).values_list("pk", "kind")
+    edge = min([newest + 1, *(pk for pk, kind in unfinished if kind == "sync")])
+    counted, totals = cache.get("sync-totals", (0, Counter()))
+    if edge > counted:
+        totals.update(_add_up(SyncRun.objects.filter(pk__gte=counted, pk__lt=edge)))
+        cache.set("sync-totals", (counted := edge, totals), timeout=None)
+    totals.update(_add_up(SyncRun.objects.filter(pk__gte=counted)))
+    return Counter(totals)
+
+
+def _syncs() -> Iterator[Metric]:
+    totals = _totals()
     runs = CounterMetricFamily("transship_syncs", "Syncs that have ended.", labels=["status"])
     for status in ENDINGS:
         runs.add_metric([status], totals["runs", status])
     images = CounterMetricFamily("transship_images", "Their image results.", labels=["outcome"])
-    for outcome in summed[:3]:
+    for outcome in OUTCOMES:
         images.add_metric([outcome], totals[outcome])
     yield from (runs, images)
     yield CounterMetricFamily("transship_sent_bytes", "Bytes sent.", totals["bytes_sent"])

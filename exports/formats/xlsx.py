@@ -1,6 +1,9 @@
 """Excel workbooks. The only module that knows rustpy-xlsxwriter."""
 
+import os
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from math import ceil
 from typing import IO, Any
@@ -16,6 +19,21 @@ FILTER_BUTTON = 4  # characters of a heading that it covers
 Record = dict[str, Any]
 
 
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # A full disk makes the library panic, which is no Exception and has no class to import.
+        if code := re.search(r"Os \{ code: (\d+)|\(os error (\d+)\)", str(error)):
+            number = int(code[1] or code[2])
+            raise OSError(number, os.strerror(number)) from None
+        if "Large file option" in str(error):
+            raise OSError("a sheet cannot hold over 4 GB. Export fewer days, or CSV") from None
+        raise
+
+
+@_plain_errors()
 def write(table: Table, file: IO[bytes]) -> None:
     keys = headings(table)
     records = (

@@ -1,6 +1,7 @@
 """The only way in for a target's URL and secret. No error here repeats either."""
 
 import logging
+import warnings
 from urllib.parse import urlsplit
 
 from django import forms
@@ -83,6 +84,7 @@ def _is_web_address(url: str) -> bool:
 
 
 def _is_apprise_url(url: str) -> bool:
+    warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # one of its plugins imports that
     from apprise import Apprise  # only now, as it loads a hundred plugins
 
     return Apprise().add(url)

@@ -7,6 +7,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import Case, When
 from django.urls import reverse
 
+from syncs.api.schemas import RunOut
 from syncs.models import SyncRun
 from syncs.models.runs import Outcome
 from syncs.notices.models import Notice
@@ -16,10 +17,6 @@ MOST_RESULTS = 1000
 LAST_LINES = 50
 FAILURES_NAMED = 5
 MOST_CHARACTERS = 500  # of one message or error in chat
-RUN_FIELDS = (
-    *("id", "title", "status", "message", "taskid", "plan", "actor", "trigger"),
-    *("created_at", "started_at", "finished_at", "bytes_sent"),
-)
 RESULT_FIELDS = (
     *("source", "destination", "source_region", "destination_region"),
     *("source_digest", "digest", "previous_digest", "outcome", "bytes_sent", "error"),
@@ -58,8 +55,7 @@ def _report(sync: SyncRun | None, site: str) -> dict[str, Any]:
     results = list(sync.images.order_by(failures_first, "pk").values(*RESULT_FIELDS)[:MOST_RESULTS])
     lines = sync.lines.filter(number__gt=sync.line_count - LAST_LINES).order_by("number")
     return {
-        **{name: getattr(sync, name) for name in RUN_FIELDS},
-        "images": {"copied": sync.copied, "unchanged": sync.unchanged, "failed": sync.failed},
+        **RunOut.from_orm(sync).model_dump(),
         "results": results,
         "results_omitted": sync.images.count() - len(results),
         "output": list(lines.values_list("text", flat=True)),

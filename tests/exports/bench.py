@@ -9,7 +9,8 @@ import hashlib
 import os
 import tempfile
 import time
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -56,16 +57,24 @@ def seed(count):
 
 
 def time_ours(user, log_type, format, folder):
-    """The export, its seconds, and its process's peak memory in MiB."""
+    """The export, its seconds, and its process's seconds of CPU and peak memory in MiB."""
     from exports.job import ExportJob
     from tests.exports.making import made
 
     command, peak = ExportJob.command, folder / "peak"
-    ExportJob.command = [require("time"), "-f", "%M", "-o", str(peak), *command]
+    ExportJob.command = [require("time"), "-f", "%U %S %M", "-o", str(peak), *command]
     began = time.monotonic()
     export = made(user, log_type, format, timezone=ZONE)
     ExportJob.command = command
-    return export, time.monotonic() - began, int(peak.read_text()) / 1024
+    user_cpu, system_cpu, kib = map(float, peak.read_text().split())
+    return export, time.monotonic() - began, user_cpu + system_cpu, kib / 1024
+
+
+@contextmanager
+def adding_to(spent):
+    wall, cpu = time.monotonic(), time.process_time()
+    yield
+    spent.update(wall=time.monotonic() - wall, cpu=time.process_time() - cpu)
 
 
 def time_openpyxl(log_type, folder):
@@ -75,7 +84,7 @@ def time_openpyxl(log_type, folder):
     from exports.tables import Kind, Table
 
     log, book = LOG_TYPES[log_type], openpyxl.Workbook(write_only=True)
-    sheet, spent = book.create_sheet(), 0
+    sheet, spent = book.create_sheet(), Counter()
     with tempfile.TemporaryFile() as spool:
         reader = Reader(log.filter.model.objects.all(), spool)
         chunks = reader.chunks(log.columns, lambda: None)
@@ -88,13 +97,12 @@ def time_openpyxl(log_type, folder):
                 elif column.kind is Kind.TEXT:  # we write no cell for an empty text either
                     columns[n] = [each or None for each in columns[n]]
             rows = list(zip(*columns, strict=True))
-            began = time.monotonic()
-            for row in rows:
-                sheet.append(row)
-            spent += time.monotonic() - began
-    began = time.monotonic()
-    book.save(folder / "openpyxl.xlsx")
-    return spent + time.monotonic() - began
+            with adding_to(spent):
+                for row in rows:
+                    sheet.append(row)
+    with adding_to(spent):
+        book.save(folder / "openpyxl.xlsx")
+    return spent["wall"], spent["cpu"]
 
 
 def compare(count, folder):
@@ -109,13 +117,13 @@ def compare(count, folder):
     user = make_user("Auditor")
     print(f"{count:,} rows on {connection.vendor}; openpyxl uses lxml: {openpyxl.LXML}")
     for log_type in ("images", "output"):
-        peer = time_openpyxl(log_type, folder)
-        print(f"{log_type:7}{'openpyxl':9}{peer:6.1f} s", flush=True)
+        peer, peer_cpu = time_openpyxl(log_type, folder)
+        print(f"{log_type:7}{'openpyxl':9}{peer:6.1f} s{peer_cpu:6.1f} s CPU", flush=True)
         for format in FORMATS:
-            export, seconds, peak = time_ours(user, log_type, format, folder)
+            export, seconds, cpu, peak = time_ours(user, log_type, format, folder)
             assert export.rows == count
             ratio = f"  {peer / seconds:.1f}x openpyxl" if format == "xlsx" else ""
-            figures = f"{seconds:6.1f} s{peak:5.0f} MiB{export.size / 1e6:6.0f} MB"
+            figures = f"{seconds:6.1f} s{cpu:6.1f} s CPU{peak:5.0f} MiB{export.size / 1e6:6.0f} MB"
             print(f"{log_type:7}{format:9}{figures}{ratio}", flush=True)
     connection.close()
 

@@ -10,9 +10,19 @@ from django.db import transaction
 from django.utils import timezone
 
 from exports.expiry import remove_expired
+from exports.formats import FORMATS
+from exports.job import ExportJob
 from exports.models import Export
 from portal.jobs import queue
-from tests.exports.making import add_history, content_of, made, start, work_exports
+from tests.exports.making import (
+    add_history,
+    add_lines,
+    add_run,
+    content_of,
+    made,
+    start,
+    work_exports,
+)
 from tests.exports.readers import read_xlsx
 from tests.exports.storages import with_fault
 from tests.site.setup import finished, make_user
@@ -54,6 +64,17 @@ def test_a_full_disk_is_named_and_leaves_nothing(viewer, stored):
     export.refresh_from_db()
     assert export.message == "The file could not be written: No space left on device."
     assert (export.status, export.is_ready, stored()) == ("failed", False, [])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_running_out_of_room_while_writing_is_named(viewer, stored, monkeypatch, format):
+    add_lines(add_run(), ["x" * 10_000] * 500)
+    limited = ["sh", "-c", 'ulimit -f 2000; exec "$@"', "sh", *ExportJob.command]
+    monkeypatch.setattr(ExportJob, "command", limited)
+    export = start(viewer, "output", format)
+    work_exports()
+    export.refresh_from_db()
+    assert (export.message, stored()) == ("The file could not be written: File too large.", [])
 
 
 def test_losing_the_database_is_tried_again(viewer):

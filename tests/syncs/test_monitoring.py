@@ -2,10 +2,12 @@ import uuid
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 from django.db import OperationalError, connection
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from portal.jobs.models import Cluster, Pause
+from portal.jobs.models import Cluster, Pause, TaskRun
 from tests.exports.making import NOON, add_run
 from tests.site.setup import add_plan, start_release
 
@@ -16,6 +18,7 @@ pytestmark = pytest.mark.django_db
 def scrape(client, settings):
     """`scrape()` gives each sample's value by its name and its labels' values."""
     settings.METRICS_TOKEN = "sesame"
+    cache.clear()
 
     def samples():
         text = client.get("/metrics", headers={"Authorization": "Bearer sesame"}).text
@@ -89,6 +92,17 @@ def test_syncs_are_counted_once_they_end(scrape):
     limits = ("60.0", "300.0", "3600.0", "+Inf")
     assert [found["sync_duration_seconds_bucket", each] for each in limits] == [0, 1, 1, 2]
     assert found["sync_duration_seconds_sum",] == pytest.approx(7290.5, abs=0.01)
+
+
+def test_counts_stay_exact_when_runs_end_out_of_order(scrape):
+    add_run()
+    slow = add_run(status="running", finished_at=None)
+    add_run()
+    counts = [scrape()["syncs_total", "succeeded"] for _ in range(2)]
+    TaskRun.objects.filter(pk=slow.pk).update(status="succeeded", finished_at=timezone.now())
+    counts += [scrape()["syncs_total", "succeeded"] for _ in range(2)]
+    add_run()
+    assert [*counts, scrape()["syncs_total", "succeeded"]] == [2, 2, 3, 3, 4]
 
 
 def test_each_plan_has_its_last_success(scrape, regions):

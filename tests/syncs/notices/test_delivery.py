@@ -4,23 +4,21 @@ import json
 
 import pytest
 
-from portal.jobs.models import Status, Trigger
-from portal.jobs.queue import Caller
-from syncs.forms.release import ReleaseForm
+from portal.jobs.models import Status, TaskRun
 from syncs.notices import announcing, messages
-from syncs.starting import start_sync
 from tests.exports.making import add_image
-from tests.site.setup import RELEASE, make_user, output_of, start_release, work
+from tests.site.setup import RELEASE, output_of, start_release, work
 from tests.support.certificates import Certificates
 from tests.syncs.notices.receiving import add_target, deliver, end_sync
 
 
-def test_a_real_sync_is_reported_with_a_valid_signature(east, west, receiver, settings, signed_in):
+def test_a_real_sync_is_reported_with_a_valid_signature(
+    east, west, receiver, settings, api, signed_in
+):
     settings.SITE_URL = "https://transship.test"
     add_target(receiver.url)
-    form = ReleaseForm(RELEASE | {"dst_region": ["west"]})
-    assert form.is_valid()
-    run = start_sync(form.order, Caller(make_user("Operator"), Trigger.API), "deploy-7")
+    started = api("Operator")("syncs", RELEASE | {"taskid": "deploy-7"})
+    run = TaskRun.objects.get(pk=started.json()["id"])
     work()
     (body,) = receiver.verified()
     assert (body["type"], body["id"], body["taskid"]) == ("sync.finished", run.pk, "deploy-7")
