@@ -633,7 +633,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="PreviewImage",
+            name="LeftOut",
             fields=[
                 (
                     "id",
@@ -642,21 +642,82 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("source", models.TextField()),
-                ("destination", models.TextField(blank=True)),
-                ("source_region", models.CharField(max_length=60)),
-                ("destination_region", models.CharField(blank=True, max_length=60)),
-                ("source_digest", models.CharField(blank=True, max_length=135)),
-                ("digest", models.CharField(blank=True, max_length=135)),
-                ("previous_digest", models.CharField(blank=True, max_length=135)),
-                ("outcome", models.CharField(max_length=10)),
-                (
-                    "bytes_sent",
-                    models.PositiveBigIntegerField(default=0, verbose_name="bytes to send"),
-                ),
-                ("error", models.TextField(blank=True)),
+                ("reason", models.TextField()),
                 (
                     "run",
                     models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="left_out",
+                        to="jobs.taskrun",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="PreviewImage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "subject",
+                    models.CharField(
+                        choices=[
+                            ("image", "Image"),
+                            ("repository", "Repository"),
+                            ("prefix", "Prefix"),
+                        ],
+                        default="image",
+                        max_length=10,
+                    ),
+                ),
+                ("source", models.CharField(max_length=700)),
+                ("destination", models.CharField(max_length=700)),
+                ("source_region", models.CharField(max_length=60)),
+                ("destination_region", models.CharField(max_length=60)),
+                ("source_digest", models.CharField(blank=True, max_length=135)),
+                (
+                    "digest",
+                    models.CharField(
+                        blank=True,
+                        help_text="Differs from the source's under a platform filter.",
+                        max_length=135,
+                    ),
+                ),
+                (
+                    "previous_digest",
+                    models.CharField(
+                        blank=True,
+                        help_text="What the destination's tag pointed to before.",
+                        max_length=135,
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("copied", "Copied"),
+                            ("unchanged", "Unchanged"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("bytes_sent", models.PositiveBigIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("at", models.DateTimeField(verbose_name="time")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="previewed",
                         to="jobs.taskrun",
@@ -732,6 +793,12 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="images",
                 to="syncs.syncrun",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="previewimage",
+            constraint=models.UniqueConstraint(
+                fields=("run", "destination"), name="one_preview_a_destination"
             ),
         ),
         migrations.AddIndex(
