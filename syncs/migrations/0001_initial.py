@@ -835,57 +835,99 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["source_digest", "at", "id"],
+                fields=["outcome", "source_digest", "at", "id", "destination_region"],
                 name="source_digest_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["digest", "at", "id"],
+                fields=["outcome", "digest", "at", "id", "destination_region"],
                 name="digest_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["previous_digest", "at", "id"],
+                fields=["outcome", "previous_digest", "at", "id", "destination_region"],
                 name="previous_digest_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["source_path", "at", "id"],
+                fields=["outcome", "source_path", "at", "id", "destination_region"],
                 name="source_path_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["source_name", "at", "id"],
+                fields=["outcome", "source_name", "at", "id", "destination_region"],
                 name="source_name_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["destination_path", "at", "id"],
+                fields=["outcome", "destination_path", "at", "id", "destination_region"],
                 name="destination_path_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["destination_name", "at", "id"],
+                fields=["outcome", "destination_name", "at", "id", "destination_region"],
                 name="destination_name_prefix",
-                opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
             ),
         ),
         migrations.AddConstraint(

@@ -66,9 +66,11 @@ class Migration(migrations.Migration):
                 "default_permissions": ["view"],
                 "indexes": [
                     models.Index(fields=["at", "id"], name="audit_audit_at_88c474_idx"),
-                    models.Index(fields=["actor", "at", "id"], name="audit_audit_actor_e38fdb_idx"),
                     models.Index(
-                        fields=["action", "at", "id"], name="audit_audit_action_edc35b_idx"
+                        fields=["actor", "at", "id", "action"], name="audit_audit_actor_440a80_idx"
+                    ),
+                    models.Index(
+                        fields=["action", "at", "id", "kind"], name="audit_audit_action_c00a05_idx"
                     ),
                     models.Index(fields=["kind", "at", "id"], name="audit_audit_kind_930021_idx"),
                     models.Index(
