@@ -52,7 +52,7 @@ async def _choose_and_copy(
     job: Job, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
 ) -> None:
     for location in job.sources() | job.destinations():
-        stores.store(location).warm_up(1)
+        stores.store(location)  # each starts to connect
     copier = Copier(job, stores, hints, tally, checkpoint)
     chooser = Chooser(job, stores, hints, Report(tally.emit, job.dry_run), copier.look_ahead)
     choices = await chooser.choose()
@@ -77,5 +77,4 @@ async def _open_stores(job: Job, retries: Retries) -> AsyncIterator[Stores]:
         yield stores
     finally:
         await cancel_spawned()
-        stores.close()
-        await asyncio.sleep(0)  # sockets close on the next turn of the loop
+        await stores.close()

@@ -94,6 +94,11 @@ class Descriptor(NamedTuple):
         return ".foreign." in self.media_type or ".nondistributable." in self.media_type
 
     @property
+    def is_small(self) -> bool:
+        """Whether sending it costs round trips rather than bandwidth or memory."""
+        return self.size <= 2**17
+
+    @property
     def is_attestation(self) -> bool:
         platform = self.fields.get("platform")
         return isinstance(platform, dict) and platform.get("os") == "unknown"

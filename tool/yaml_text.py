@@ -20,6 +20,8 @@ def parse(text: str, name: str) -> Any:
         problem = ", ".join(filter(None, (error.context, error.problem)))
         if "alias" in problem or "tag" in (error.context or ""):
             problem = "a value that starts with *, & or ! needs quotes"
+        elif "'\\t'" in problem:
+            problem = "YAML is indented with spaces, not tabs"
         raise ConfigError(f"{name}{where}: {problem}.") from None
     except yaml.YAMLError:
         raise ConfigError(f"{name} holds control characters. Save it as UTF-8 text.") from None

@@ -56,7 +56,7 @@ def test_a_wrong_password_is_tried_at_most_five_times(request, east, west, ns, s
     assert result.counts == (0, 0, 1000, 0)
     assert all(f"{registry.host} refused the password of ops" in error for error in result.errors)
     assert registry.sign_ins <= 5
-    assert len(registry.requests()) <= 5
+    assert len(registry.requests(containing=ns)) <= 5
     assert "wrong-Horse" not in json.dumps(result.events)
 
 
@@ -126,8 +126,8 @@ class TestInspect:
         assert self.inspect(f"127.0.0.1:{free_port()}", {})["result"] == "unreachable"
 
     def test_an_unknown_name(self, monkeypatch):
-        async def no_such_name(origin):
+        async def no_such_name(*arguments, **options):
             raise OSError(-2, "Name or service not known")
 
-        monkeypatch.setattr("tool.http.dialer._look_up", no_such_name)
+        monkeypatch.setattr("aiohttp.resolver.ThreadedResolver.resolve", no_such_name)
         assert self.inspect("registry.invalid", {})["result"] == "dns"

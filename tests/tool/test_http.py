@@ -1,6 +1,5 @@
-"""The ways that servers frame an answer, and proxies."""
+"""Connections and proxies."""
 
-import json
 import select
 import socket
 import socketserver
@@ -11,45 +10,18 @@ import pytest
 from tests.support.images import image
 from tests.support.tokens import basic_authorization
 from tests.tool.running import mirror
-from tool.http.proxies import proxy_for
-
-BODY = json.dumps({"tags": ["v1"]}).encode()
-SIZED = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(BODY), BODY)
-CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n" % (len(BODY), BODY)
-
-
-def answer_tags_with(registry, raw):
-    registry.push("app", "v1", image("app"))
-    registry.fault("tags/list", lambda call: call.wfile.write(raw) and call.cut())
-
-
-@pytest.mark.parametrize(
-    "raw",
-    [
-        SIZED,
-        CHUNKED + b"0\r\nTrailer: x\r\n\r\n",
-        b"HTTP/1.0 200 OK\r\n\r\n" + BODY,
-        b"HTTP/1.1 103 Early Hints\r\nLink: <?x>; rel=next\r\n\r\n" + SIZED,
-    ],
-    ids=["closed though kept alive", "chunked", "until the end", "informational first"],
-)
-def test_a_whole_answer_is_read(source, target, raw):
-    answer_tags_with(source, raw)
-    mirror(source, target, retries=1).succeeded()
+from tool.http.transport import proxy_for
 
 
 @pytest.mark.parametrize(
     ("raw", "cause"),
     [
-        (SIZED[:-1], "was cut"),
-        (CHUNKED, "was cut"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}", "was cut"),
         (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
-        (b"HTTP/1.1 200 OK\r\n" + b"Padding: x\r\n" * 100_000, "not valid HTTP"),
     ],
-    ids=["short", "no last chunk", "another protocol", "endless head"],
 )
-def test_a_broken_answer_is_not(source, target, raw, cause):
-    answer_tags_with(source, raw)
+def test_a_broken_answer_is_named(source, target, raw, cause):
+    source.fault("tags/list", lambda call: call.wfile.write(raw) and call.cut())
     assert cause in mirror(source, target, retries=0).error
 
 

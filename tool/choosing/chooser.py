@@ -18,6 +18,7 @@ from tool.units import count
 
 REPOSITORIES_AT_ONCE = 96
 TAGS_AT_ONCE = 1024  # over all repositories
+REQUESTS_AN_IMAGE = 3  # about how many are under way at once
 RULES_ANNOUNCED = 10
 
 
@@ -130,8 +131,9 @@ class Chooser:
             found = await self._newest(resolver, tags, rule.tags.newest)
             self._report.left_out(rule.source, [t for t in tags if t not in found], "older")
             tags = list(found)
-        for tag in tags:
-            for location in rule.destinations:
+        for location in rule.destinations:
+            self._stores.repository(location).store.warm_up(max(0, len(tags) - 1))
+            for tag in tags:
                 self._likely(Reference(location, tag))
         await resolver.wait_for_targets()
         results = await each(tags, lambda t: resolver.resolve(t, found.get(t)), self._tags_at_once)
@@ -191,9 +193,11 @@ class Chooser:
     def _expect(self, source: Location, destinations: Iterable[Location]) -> None:
         self._repositories += 1
         origin = self._stores.repository(source)
-        for location in destinations:
-            self._stores.repository(location).expect(not self._job.dry_run, mount_from=origin)
+        for target in map(self._stores.repository, destinations):
+            target.expect(not self._job.dry_run, mount_from=origin)
+            target.store.warm_up(REQUESTS_AN_IMAGE)
         origin.expect()
+        origin.store.warm_up(REQUESTS_AN_IMAGE)
 
     def _resolver(self, source: Location, destinations: Iterable[Location]) -> Resolver:
         targets = [self._stores.repository(location) for location in destinations]

@@ -16,10 +16,10 @@ from tool.http.retry import Attempts
 from tool.manifest import Descriptor, short
 from tool.reference import is_repository
 from tool.stores.base import Repository, Store, Upload
-from tool.tasks import Turns
+from tool.tasks import Turns, together
 from tool.units import format_size
 
-WORTH_ASKING = 4_000_000  # sending this much takes longer than asking whether it is there
+WORTH_ASKING = 1_500_000  # whether it is there, even where that is unlikely
 WORTH_TELLING = 10_000_000
 MOST_FAILURES = 2
 
@@ -106,19 +106,26 @@ class Shipper:
 
     async def _deliver(self, parcel: _Parcel, seen_there: bool) -> Route:
         parcel.reader = self._feeds.reader(parcel.source, parcel.blob, self._lane)
-        # In a repository without tags, a small blob is found by mounting it from that repository.
-        ask = seen_there or parcel.blob.size >= WORTH_ASKING or await parcel.target.may_have_tags()
-        if ask and await self._is_present(parcel):
+        likely = seen_there or await parcel.target.may_have_tags()
+        if likely and await self._is_present(parcel):
             return self._settled(parcel, Route.PRESENT)
         self._tally.bytes_total += parcel.blob.size
         route = None
         try:
-            async with self._budget.share(parcel.blob.size):
+            async with self._budget.share(parcel.blob):
                 route = await self._send(parcel)
         finally:
             if route is not Route.SENT:
                 self._tally.bytes_total -= parcel.blob.size
         return self._settled(parcel, route)
+
+    async def _open_upload(self, parcel: _Parcel) -> bool:
+        """Tells whether the blob is there after all, as an interrupted run leaves it."""
+        # Opening by a mount from the same repository finds that out at no cost, if it mounts.
+        found = [] if parcel.upload else [self._mount(parcel, parcel.target.name)]
+        if parcel.blob.size >= WORTH_ASKING:
+            found.append(self._is_present(parcel))
+        return any(await together(found))
 
     async def _is_present(self, parcel: _Parcel) -> bool:
         asked, parcel.asked = parcel.asked, True
@@ -136,7 +143,7 @@ class Shipper:
     async def _send(self, parcel: _Parcel) -> Route:
         attempts = Attempts(self._store.retries)
         while True:
-            if not parcel.upload and await self._mount(parcel, parcel.target.name):
+            if await self._open_upload(parcel):
                 return Route.PRESENT
             try:
                 await self._stream(parcel)

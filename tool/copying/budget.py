@@ -4,19 +4,27 @@ import asyncio
 import heapq
 import itertools
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
-LARGEST_SHARE = 2 * 2**20  # about what the buffers of one stream can come to
+from tool.manifest import Descriptor
+
+LARGEST_SHARE = 3 * 2**20  # about what the buffers of one stream can come to
+SMALL_BLOBS_AT_ONCE = 48
 
 
 class Budget:
     def __init__(self, size: int) -> None:
         self._free = max(size, LARGEST_SHARE)
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._small = asyncio.Semaphore(SMALL_BLOBS_AT_ONCE)
         self._arrivals = itertools.count()
 
+    def share(self, blob: Descriptor) -> AbstractAsyncContextManager[None]:
+        """Small blobs cost round trips and not bandwidth, so they don't wait for the large."""
+        return self._small if blob.is_small else self._large(blob.size)
+
     @asynccontextmanager
-    async def share(self, size: int) -> AsyncIterator[None]:
+    async def _large(self, size: int) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         turn = loop.create_future()
         heapq.heappush(self._waiting, (-size, next(self._arrivals), turn))

@@ -60,7 +60,7 @@ class Copier:
 
     async def _copy_to(self, store: Store, choices: list[Choice], sharers: int) -> None:
         kind = Estimator if self._job.dry_run else Shipper
-        budget = Budget(max(BYTES_AT_ONCE // sharers, BYTES_AT_ONCE // 3))
+        budget = Budget(max(BYTES_AT_ONCE // sharers, BYTES_AT_ONCE * 2 // 3))
         shipper = kind(store, self._feeds, budget, self._hints, self._tally, self._job.deep)
         destination = Destination(shipper)
         at_once = max(IMAGES_AT_ONCE // sharers, IMAGES_AT_ONCE // 8)

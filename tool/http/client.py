@@ -1,7 +1,9 @@
 """Requests to one registry as one user, with sign-in, redirects, limits and retries."""
 
-import time
+import asyncio
 from collections.abc import AsyncGenerator
+
+from yarl import URL
 
 from tool.errors import (
     DeniedError,
@@ -14,17 +16,18 @@ from tool.errors import (
 )
 from tool.events import Log
 from tool.http.limits import Gate, Limits
-from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
+from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream, same_origin
 from tool.http.refusals import refusal
 from tool.http.retry import Retries
 from tool.http.signin import Challenge, SignIn
 from tool.http.tokens import Token, Tokens
 from tool.http.transport import Transport
-from tool.http.urls import Url
 from tool.job import RegistrySettings
 from tool.reference import DOCKER_HUB
 from tool.tasks import shared, spawn
 
+NEAR_SECONDS = 0.03
+HANDSHAKE_SECONDS = 0.003  # of our own work; many at once would hold up the sign-in
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
@@ -41,23 +44,25 @@ class Client:
         self._transport = Transport(settings, idle)
         self._sign_in = SignIn(host, settings, self._transport)
         self.tokens = Tokens(self._sign_in)
-        self._address = "registry-1.docker.io" if host == DOCKER_HUB else host
-        self._root = self._root_by("http" if settings.plain_http else "https")
+        address = "registry-1.docker.io" if host == DOCKER_HUB else host
+        self._root = URL(f"{'http' if settings.plain_http else 'https'}://{address}/v2/")
         self._expected = 0
-        self._warned = False
+        self._answered = self._warned = False
         self._greeting = spawn(retries.run(self._greet))
+        if not settings.insecure:  # or its scheme is not known yet
+            spawn(self._open_connections())
 
-    async def url(self, path: str) -> Url:
+    async def url(self, path: str) -> URL:
         """The address of a path below /v2/, once the registry has said how to sign in."""
         await shared(self._greeting)
-        return Url(self._root.origin, f"/v2/{path}")
+        return URL(f"{self._root}{path}", encoded=True)
 
     async def send(self, request: Request, limit: int = SMALL_REPLY) -> Response:
         """A successful response with its body read, after retries."""
         return await self.retries.run(lambda: self.send_once(request, limit))
 
     async def send_once(self, request: Request, limit: int = SMALL_REPLY) -> Response:
-        async with self.limits.gate:
+        async with self.limits.gate.turn(request.urgent):
             return await self.send_admitted(request, limit)
 
     async def send_admitted(self, request: Request, limit: int = SMALL_REPLY) -> Response:
@@ -74,10 +79,10 @@ class Client:
         request = request._replace(headers={"Range": f"bytes={offset}-"} if offset else {})
         gate = self.limits.download_gate
         try:
-            async with gate:
+            async with gate.turn(urgent=True):  # an upload is waiting for it
                 with await self._open(request, gate) as response:
                     skip = 0 if response.status == 206 else offset
-                    async for chunk in self.limits.bandwidth.pace(response):
+                    async for chunk in self.limits.bandwidth.pace(response.chunks):
                         if skip < len(chunk):
                             yield chunk[skip:]
                         skip = max(0, skip - len(chunk))
@@ -90,10 +95,6 @@ class Client:
     def warm_up(self, requests: int) -> None:
         """Opens connections for this many more requests, while sign-in is on its way."""
         self._expected += requests
-        if not self._insecure or self._greeting.done():
-            self._transport.pool(self._root.origin).grow_to(
-                min(self._expected, self.limits.gate.limit)
-            )
 
     async def check(self) -> None:
         """Raises unless a registry answers here and takes the credentials."""
@@ -103,39 +104,49 @@ class Client:
         else:
             await self.send(request)
 
-    def close(self) -> None:
-        self._transport.close()
-
-    def _root_by(self, scheme: str) -> Url:
-        return Url.parse(f"{scheme}://{self._address}/v2/")
+    async def close(self) -> None:
+        await self._transport.close()
 
     async def _greet(self) -> None:
+        """Learns the scheme, the distance and the way to sign in."""
+        root = self._root
         try:
-            await self._ping(self._root)
+            response = await self._ping(root)
         except (TlsError, TransientError) as error:
             if not self._insecure or error.status or isinstance(error, DnsError):
                 raise
-            await self._ping(self._root_by("http"))
+            root = URL(f"http://{root.raw_authority}/v2/")
+            response = await self._ping(root)
+        self._root = root
+        self._sign_in.challenge = Challenge.of(response)
+        self.limits.gate.fit(response.seconds / 3)  # TCP, TLS and HTTP
 
-    async def _ping(self, root: Url) -> None:
-        gate, pool = self.limits.gate, self._transport.pool(root.origin)
+    async def _open_connections(self) -> None:
+        """More pings while a far host has yet to answer the first. A near one gets none."""
+        opened = 1
+        await asyncio.sleep(NEAR_SECONDS)
+        while not self._answered:
+            if opened < min(self._expected, self.limits.gate.limit):
+                opened += 1
+                spawn(self._ping(self._root))
+            await asyncio.sleep(HANDSHAKE_SECONDS)
+
+    async def _ping(self, root: URL) -> Response:
         try:
-            async with gate:
-                started = time.monotonic()
+            async with self.limits.gate.turn():
                 with await self._transport.send(Request("GET", root, "")) as response:
                     error = await refusal(response, ())
-                gate.fit((time.monotonic() - started) / 3)  # TCP, TLS and HTTP
                 if isinstance(error, ThrottledError):
-                    self._slow_down(gate, error)
+                    self._slow_down(self.limits.gate, error)
             if response.status == 400 and "HTTPS" in str(error):
                 raise TlsError("It speaks TLS, but is declared as plain HTTP.")
             if isinstance(error, TransientError):
                 raise error
         except ToolError as failure:
             raise failure.during(f"connect to {self.host}") from None
-        self._root = root
-        self._sign_in.challenge = Challenge.of(response)
-        pool.grow_to(min(self._expected, gate.limit))
+        finally:
+            self._answered = True
+        return response
 
     async def _open(self, request: Request, gate: Gate) -> Response:
         try:
@@ -143,7 +154,7 @@ class Client:
         except ThrottledError as error:
             self._slow_down(gate, error)
             raise
-        gate.succeeded()
+        gate.succeeded(response.seconds)
         return response
 
     async def _signed_in(self, request: Request) -> Response:
@@ -154,7 +165,7 @@ class Client:
                 self.tokens.accepted(token, request)
             if 200 <= response.status < 300:
                 return response
-            own = response.url.origin == self._root.origin
+            own = same_origin(response.url, self._root)
             with response:  # what a storage service says may quote a signed URL's parts
                 error = await refusal(response, self._sign_in.secrets(header), verbatim=own)
             if not (own and await self._may_sign_in_anew(request, response, header, token)):
@@ -193,7 +204,7 @@ class Client:
 
     async def _follow(self, request: Request, header: str) -> Response:
         for _ in range(MAX_REDIRECTS + 1):
-            own = request.url.origin == self._root.origin
+            own = same_origin(request.url, self._root)
             response = await self._transport.send(request, header if own else "")
             if response.status not in REDIRECTS or isinstance(request.body, Stream):
                 return response

@@ -4,13 +4,15 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
 
 from tool.errors import StoreError, ThrottledError
 from tool.units import format_duration
 
-FEWEST_CONNECTIONS = 16
-MOST_CONNECTIONS = 96
-REQUESTS_A_SECOND = 1500
+FEWEST_CONNECTIONS = 10
+FIRST_CONNECTIONS = 48  # until the host's distance is known
+MOST_CONNECTIONS = 64
+REQUESTS_A_SECOND = 1000
 FIRST_PAUSE = 0.2
 LONGEST_WAIT = 300
 MOST_PAUSES = 9
@@ -22,38 +24,44 @@ class Gate:
 
     def __init__(self, connections: int | None) -> None:
         self._fixed = connections
-        self.limit = self._ceiling = connections or FEWEST_CONNECTIONS
+        self.limit = self._ceiling = connections or FIRST_CONNECTIONS
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self._resume_at = self._refused_at = float("-inf")
+        self._urgent: deque[asyncio.Future[None]] = deque()
+        self._quickest = float("inf")
+        self._answers = 0
+        self._resume_at = float("-inf")
         self._pauses = 0  # in a row, with no success between
         self._floor = 1
         self._closed: StoreError | None = None
 
-    def fit(self, round_trip: float) -> None:
+    def fit(self, latency: float) -> None:
         """A far host takes more connections than a near one to see the same rate of requests."""
-        wanted = max(FEWEST_CONNECTIONS, min(MOST_CONNECTIONS, round_trip * REQUESTS_A_SECOND))
+        wanted = max(FEWEST_CONNECTIONS, min(MOST_CONNECTIONS, int(latency * REQUESTS_A_SECOND)))
         if not self._fixed and self.limit == self._ceiling:
-            self.limit = self._ceiling = int(wanted)
+            self.limit = self._ceiling = wanted
             self._admit()
 
-    async def __aenter__(self) -> None:
+    @asynccontextmanager
+    async def turn(self, urgent: bool = False) -> AsyncIterator[None]:
+        """Urgent requests, which others wait for, go before the rest."""
         turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        (self._urgent if urgent else self._waiting).append(turn)
         self._admit()
         try:
             await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled() and not turn.exception():
-                await self.__aexit__()
-            raise
+            yield
+        finally:
+            if turn.done() and not turn.cancelled() and not turn.exception():
+                self._active -= 1
+                self._admit()
 
-    async def __aexit__(self, *exception: object) -> None:
-        self._active -= 1
-        self._admit()
-
-    def succeeded(self) -> None:
+    def succeeded(self, seconds: float) -> None:
         self._pauses = 0
+        # By the quickest answer: the others also measure the load that we cause.
+        self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
+        if self._answers >= FIRST_CONNECTIONS:
+            self.fit(self._quickest)
         if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
             self.limit += 1
 
@@ -81,8 +89,8 @@ class Gate:
         self._admit()
 
     def _admit(self) -> None:
-        while self._waiting and (self._closed or self._has_room()):
-            turn = self._waiting.popleft()
+        while (queue := self._urgent or self._waiting) and (self._closed or self._has_room()):
+            turn = queue.popleft()
             if turn.cancelled():
                 continue
             if self._closed:

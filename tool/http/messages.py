@@ -1,11 +1,12 @@
 """Requests and responses."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import NamedTuple, Self
 
+from aiohttp import ClientResponse
+from yarl import URL
+
 from tool.errors import ContentError, StoreError
-from tool.http.connection import Connection
-from tool.http.urls import Url
 
 Scopes = tuple[str, ...]
 
@@ -22,46 +23,43 @@ class Stream(NamedTuple):
 
 class Request(NamedTuple):
     method: str
-    url: Url
+    url: URL
     purpose: str  # completes "Can't ..."
     scopes: Scopes = ()
     headers: Mapping[str, str] = {}
     body: bytes | Stream | None = None
+    urgent: bool = False
+
+    def with_query(self, query: str) -> "Request":
+        """Appends to the query, and leaves what is there byte for byte: it may be signed."""
+        joint = "&" if self.url.raw_query_string else "?"
+        url = URL(f"{self.url.with_fragment(None)}{joint}{query}", encoded=True)
+        return self._replace(url=url) if query else self
 
     def __repr__(self) -> str:
-        return f"{self.method} {self.url!r}"  # a body may hold a secret
+        return f"{self.method} {self.url.path}"  # the query, headers and body may hold secrets
 
 
 class Response:
-    """Holds its connection until it is closed. Iterating over it gives its body."""
+    """Holds its connection until it is closed."""
 
-    def __init__(
-        self, url: Url, connection: Connection, give_back: Callable[[Connection], None]
-    ) -> None:
-        self.url = url
-        self.status = connection.answer.status
+    def __init__(self, reply: ClientResponse, chunks: AsyncIterator[bytes], seconds: float) -> None:
+        self.url = reply.url
+        self.status = reply.status
+        self.chunks = chunks
+        self.seconds = seconds  # until its head was in
         self.body = b""
-        self._headers = connection.answer.headers
-        self._connection = connection
-        self._give_back = give_back
+        self._reply = reply
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._give_back(self._connection)
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> bytes:
-        if chunk := await self._connection.read():
-            return chunk
-        raise StopAsyncIteration
+        self._reply.release()
 
     async def read(self, limit: int = SMALL_REPLY) -> bytes:
         body = bytearray()
-        while chunk := await self._connection.read():
+        async for chunk in self.chunks:
             body += chunk
             if len(body) > limit:
                 raise ContentError(f"The answer is larger than the limit of {limit:,} bytes.")
@@ -69,14 +67,28 @@ class Response:
         return self.body
 
     def header(self, name: str) -> str:
-        return self._headers.get(name.lower(), "")
+        return ", ".join(self._reply.headers.getall(name, ()))
 
-    def link(self, target: str) -> Url:
-        """Resolves a Location or a Link."""
-        url = Url.parse(target, base=self.url)
-        if (self.url.origin.scheme, url.origin.scheme) == ("https", "http"):
+    def link(self, target: str) -> URL:
+        """Resolves a Location or a Link, never from TLS to plain HTTP."""
+        url = resolve(self.url, target)
+        if (self.url.scheme, url.scheme) == ("https", "http"):
             raise StoreError(
-                f"The registry points from TLS to plain HTTP at {url.origin.host}. "
+                f"The registry points from TLS to plain HTTP at {url.host}. "
                 "If it is behind a proxy, set X-Forwarded-Proto there."
             )
         return url
+
+
+def resolve(base: URL, target: str) -> URL:
+    try:
+        url = base.join(URL(target.strip().replace(" ", "%20"), encoded=True))
+        if target and target.isprintable() and url.scheme in ("http", "https") and url.port:
+            return url.with_user(None) if url.raw_user or url.raw_password else url
+    except ValueError:
+        pass
+    raise StoreError("The registry points to an address that is not legal.")
+
+
+def same_origin(one: URL, other: URL) -> bool:
+    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterable
+from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import quote
 
 from tool.errors import (
@@ -63,12 +64,8 @@ def _masked(text: str, secrets: Iterable[str]) -> str:
 
 
 def _retry_after(value: str) -> float | None:
-    if not value:
-        return None
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
         return float(value)
-    from email.utils import mktime_tz, parsedate_tz  # slow to load, and seldom needed
-
     try:
         date = parsedate_tz(value)
         return max(0, mktime_tz(date) - time.time()) if date else None

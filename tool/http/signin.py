@@ -6,12 +6,13 @@ import time
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
+from yarl import URL
+
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
 from tool.http.credentials import Credentials, credentials_for
-from tool.http.messages import REDIRECTS, Request, Response, Scopes
+from tool.http.messages import REDIRECTS, Request, Response, Scopes, resolve, same_origin
 from tool.http.refusals import refusal
 from tool.http.transport import Transport
-from tool.http.urls import Url
 from tool.job import RegistrySettings
 from tool.manifest import parse_object
 from tool.tasks import Once, shared, spawn
@@ -23,7 +24,7 @@ UNPROVEN_AT_ONCE = 3
 class Challenge(NamedTuple):
     """How a registry asks to be signed in to, and the address at which it asked."""
 
-    asked_at: Url
+    asked_at: URL
     realm: str  # empty for basic sign-in
     service: str
     scopes: Scopes
@@ -142,7 +143,7 @@ class SignIn:
     async def _ask(self, request: Request) -> bytes:
         realm = request.url
         for _ in range(4):
-            trusted = request.url.origin == realm.origin
+            trusted = same_origin(request.url, realm)
             basic = self.credentials.basic if trusted and not request.body else ""
             with await self._transport.send(request, basic) as response:
                 if response.status == 200:
@@ -158,7 +159,7 @@ class SignIn:
         service = [("service", self.challenge.service)] if self.challenge.service else []
         if not self.credentials.identity_token:
             query = urlencode([*service, *(("scope", scope) for scope in scopes)])
-            return Request("GET", realm.with_query(query), "sign in")
+            return Request("GET", realm, "sign in").with_query(query)
         form = [
             *service,
             *([("scope", " ".join(scopes))] if scopes else []),
@@ -169,12 +170,12 @@ class SignIn:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         return Request("POST", realm, "sign in", headers=headers, body=urlencode(form).encode())
 
-    def _realm(self, challenge: Challenge) -> Url:
-        realm = Url.parse(challenge.realm, base=challenge.asked_at)
+    def _realm(self, challenge: Challenge) -> URL:
+        realm = resolve(challenge.asked_at, challenge.realm)
         declared = self._settings.plain_http or self._settings.insecure
-        if realm.origin.scheme != "https" and not declared:
+        if realm.scheme != "https" and not declared:
             raise SignInError(
-                f"{self._host} asks for a sign-in without TLS at {realm.origin.host}, "
+                f"{self._host} asks for a sign-in without TLS at {realm.host}, "
                 "and is not declared insecure."
             )
         return realm

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
+from contextlib import nullcontext
 
 from tool.errors import SignInError, StoreError, TransientError
 from tool.http.messages import Request, Scopes
@@ -11,6 +12,7 @@ from tool.tasks import shared, spawn
 
 SCOPE_CHARACTERS = 1400  # per token; the token then stays under common header limits
 LONGEST_SHARED_TOKEN = 7000
+SHARED_FETCHES = 2
 MOST_REFUSALS = 2
 
 Use = tuple[Scopes, bool]
@@ -31,6 +33,7 @@ class _Group:
 
     def __init__(self) -> None:
         self.needs = 0
+        self.is_open = True  # until its token is first asked for
         self.scopes: dict[str, None] = {}  # in order: some servers read only the first
         self.fetch: asyncio.Task[Token] | None = None
 
@@ -38,7 +41,7 @@ class _Group:
         return all(scope in self.scopes or f"{scope},push" in self.scopes for scope in scopes)
 
     def has_room(self) -> bool:
-        return not self.fetch and sum(map(len, self.scopes)) < SCOPE_CHARACTERS
+        return self.is_open and sum(map(len, self.scopes)) < SCOPE_CHARACTERS
 
     def is_stale(self) -> bool:
         if not self.fetch or not self.fetch.done():
@@ -53,6 +56,7 @@ class Tokens:
         self._sign_in = sign_in
         self._sharing = True
         self._filling = _Group()
+        self._shared_fetches = asyncio.Semaphore(SHARED_FETCHES)
         self._groups: defaultdict[str, list[_Group]] = defaultdict(list)  # by scope
         self._refusals: Counter[Use] = Counter()
 
@@ -75,8 +79,6 @@ class Tokens:
     async def get(self, scopes: Scopes) -> Token:
         while True:
             group = self.expect(scopes)
-            if not group.fetch:
-                await asyncio.sleep(0)  # lets those who ask at the same moment join
             if group.is_stale():
                 group.fetch = spawn(self._fetch(group))
             assert group.fetch
@@ -112,7 +114,10 @@ class Tokens:
         return True
 
     async def _fetch(self, group: _Group) -> Token:
-        return Token(group, *await self._sign_in.token(tuple(group.scopes)))
+        # While it waits its turn, the group takes in those who ask after it.
+        async with self._shared_fetches if group.has_room() and self._sharing else nullcontext():
+            group.is_open = False
+            return Token(group, *await self._sign_in.token(tuple(group.scopes)))
 
     def _stop_sharing(self) -> None:
         if self._sharing:

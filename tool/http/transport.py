@@ -1,133 +1,192 @@
-"""Sends one request as it is, on a kept connection: no sign-in, redirect or retry."""
+"""Connections: TLS, proxies, idle timeouts, and aiohttp's errors in our terms."""
 
 import asyncio
+import os
+import ssl
 import time
-from collections import deque
+from contextlib import suppress
+from functools import cache
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
 
 from tool import __version__
-from tool.errors import ToolError
-from tool.http.connection import Connection, CutError
-from tool.http.dialer import Dialer
+from tool.errors import (
+    ConfigError,
+    DnsError,
+    StoreError,
+    TlsError,
+    ToolError,
+    TransientError,
+    UnreachableError,
+)
 from tool.http.messages import Request, Response, Stream
-from tool.http.proxies import proxy_for
-from tool.http.urls import Origin
 from tool.job import RegistrySettings
-from tool.tasks import spawn
+from tool.units import format_duration
 
-KEEP_SECONDS = 30
-_ALWAYS = f"User-Agent: transship/{__version__}\r\nAccept-Encoding: identity\r\n"
+CONNECT_SECONDS = 10
+_FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, UnicodeError)
 
 
 class Transport:
-    def __init__(self, settings: RegistrySettings, idle_timeout: float) -> None:
-        self._dialer = Dialer(settings, idle_timeout)
-        self._pools: dict[Origin, Pool] = {}
+    """Sends one request as it is: no sign-in, redirect or retry."""
 
-    def pool(self, origin: Origin) -> "Pool":
-        if origin not in self._pools:
-            self._pools[origin] = Pool(self._dialer, origin)
-        return self._pools[origin]
+    def __init__(self, settings: RegistrySettings, idle_timeout: float) -> None:
+        self._idle = idle_timeout
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_trust(settings), ttl_dns_cache=60),
+            timeout=aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, idle_timeout * 0.9)),
+            headers={"User-Agent": f"transship/{__version__}", "Accept-Encoding": "identity"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            read_bufsize=2**17,
+            max_field_size=2**16,
+        )
 
     async def send(self, request: Request, authorization: str = "") -> Response:
         """Returns once the head of the response is in. The caller closes the response."""
-        pool, head = self.pool(request.url.origin), _head(request, authorization)
-        body = request.body.chunks if isinstance(request.body, Stream) else request.body or b""
-        for last_try in (False, True):
-            connection = await pool.take()
-            try:
-                await connection.ask(head, body, has_body=request.method != "HEAD")
-                break
-            except BaseException as error:
-                pool.give_back(connection)
-                # A server may close a kept connection just as it is used again.
-                stale = connection.requests > 1 and not connection.answer.received
-                if last_try or not (
-                    isinstance(error, CutError) and stale and isinstance(body, bytes)
-                ):
-                    raise
-        return Response(request.url, connection, pool.give_back)
+        headers = {**request.headers, **({"Authorization": authorization} if authorization else {})}
+        started = time.monotonic()
+        reply = await self._start(request, headers)
+        return Response(reply, _Download(reply, self._idle), time.monotonic() - started)
 
-    def close(self) -> None:
-        for pool in self._pools.values():
-            pool.close()
+    async def close(self) -> None:
+        with suppress(TimeoutError):  # a stalled upload never drains
+            async with asyncio.timeout(0.2):
+                await self._session.close()
 
-
-class Pool:
-    """The connections to one origin. A request takes whichever is ready first, kept or new."""
-
-    def __init__(self, dialer: Dialer, origin: Origin) -> None:
-        self._dialer = dialer
-        self._origin = origin
-        self._open: set[Connection] = set()
-        self._idle: list[tuple[Connection, float]] = []
-        self._waiting: deque[asyncio.Future[Connection]] = deque()
-        self._dialing = 0
-
-    def grow_to(self, size: int) -> None:
-        for _ in range(size - len(self._open) - self._dialing):
-            self._dialing += 1
-            spawn(self._dial())
-
-    async def take(self) -> Connection:
-        while self._idle:
-            connection, since = self._idle.pop()
-            if connection.is_reusable and time.monotonic() - since < KEEP_SECONDS:
-                return connection
-            self._discard(connection)
-        turn: asyncio.Future[Connection] = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
-        self.grow_to(len(self._open) + len(self._waiting))
-        return await turn
-
-    def give_back(self, connection: Connection) -> None:
-        if not connection.is_reusable:
-            self._discard(connection)
-        elif turn := self._next_in_line():
-            turn.set_result(connection)
-        else:
-            self._idle.append((connection, time.monotonic()))
-
-    def close(self) -> None:
-        for connection in list(self._open):
-            self._discard(connection)
-
-    async def _dial(self) -> None:
+    async def _start(self, request: Request, headers: dict[str, str]) -> aiohttp.ClientResponse:
+        url, body = request.url, request.body
+        watchdog = asyncio.timeout(self._idle)
+        upload = None
+        if isinstance(body, Stream):
+            headers["Content-Length"] = str(body.size)
+            upload = _Upload(body, watchdog, self._idle)
         try:
-            connection = await self._dialer.dial(self._origin)
-        except ToolError as error:
-            if len(self._waiting) >= self._dialing and (turn := self._next_in_line()):
-                turn.set_exception(error)
-            return
+            async with watchdog:
+                return await self._session.request(
+                    request.method,
+                    url,
+                    headers=headers,
+                    data=upload or body,
+                    allow_redirects=False,
+                    proxy=proxy_for(url.scheme, f"{url.host}:{url.port}"),
+                )
+        except _FAILURES as error:
+            raise (upload and upload.failure) or _translate(error, self._idle) from None
         finally:
-            self._dialing -= 1
-        self._open.add(connection)
-        if turn := self._next_in_line():  # even if it is already cut: that is then its failure
-            turn.set_result(connection)
-        else:
-            self.give_back(connection)
+            if upload:
+                upload.watchdog = None
 
-    def _next_in_line(self) -> asyncio.Future[Connection] | None:
-        while self._waiting:
-            if not (turn := self._waiting.popleft()).cancelled():
-                return turn
+
+class _Upload:
+    """A body that holds the timeout off for as long as the server keeps taking it."""
+
+    def __init__(self, stream: Stream, watchdog: asyncio.Timeout, idle: float) -> None:
+        self._stream = stream
+        self._idle = idle
+        self.watchdog: asyncio.Timeout | None = watchdog
+        self.failure: ToolError | None = None  # aiohttp would report it as the connection's
+
+    def __aiter__(self) -> "_Upload":
+        return self
+
+    async def __anext__(self) -> bytes:
+        self._allow(None)
+        try:
+            chunk = await anext(self._stream.chunks)
+        except StopAsyncIteration:
+            # Buffers have yet to drain, and the registry to move the blob into place.
+            self._allow(self._idle + min(self._stream.size / 100_000, 9 * self._idle))
+            raise
+        except ToolError as error:
+            self.failure = error
+            raise
+        self._allow(self._idle)
+        return chunk
+
+    def _allow(self, seconds: float | None) -> None:
+        if self.watchdog and not self.watchdog.expired():
+            self.watchdog.reschedule(seconds and asyncio.get_running_loop().time() + seconds)
+
+
+class _Download:
+    def __init__(self, reply: aiohttp.ClientResponse, idle: float) -> None:
+        self._content = reply.content
+        self._idle = idle
+
+    def __aiter__(self) -> "_Download":
+        return self
+
+    async def __anext__(self) -> bytes:
+        try:
+            chunk = self._content.read_nowait()
+            if not chunk and not self._content.at_eof():
+                async with asyncio.timeout(self._idle):
+                    chunk = await self._content.readany()
+        except _FAILURES as error:
+            raise _translate(error, self._idle) from None
+        if not chunk:
+            raise StopAsyncIteration
+        return chunk
+
+
+def _trust(settings: RegistrySettings) -> ssl.SSLContext | bool:
+    """True is the context that aiohttp has made already: the system's roots are slow to load."""
+    if settings.skip_verify or settings.insecure:
+        return False
+    return _context(settings.ca_bundle) if settings.ca_bundle.strip() else True
+
+
+@cache
+def _context(ca_bundle: str) -> ssl.SSLContext:
+    """The bundle adds to the system's roots, which a redirect to a storage service needs."""
+    context = ssl.create_default_context()
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    try:
+        context.load_verify_locations(cadata=ca_bundle.encode("ascii", "ignore").decode())
+    except (ssl.SSLError, ValueError):
+        raise ConfigError("The CA bundle holds no PEM certificate.", "ca_bundle") from None
+    return context
+
+
+@cache
+def proxy_for(scheme: str, host: str) -> str | None:
+    proxy = getproxies().get(scheme)
+    if not proxy or proxy_bypass(host):
         return None
-
-    def _discard(self, connection: Connection) -> None:
-        self._open.discard(connection)
-        connection.close()
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _head(request: Request, authorization: str) -> bytes:
-    url, body = request.url, request.body
-    proxy = proxy_for(url.origin) if url.origin.scheme == "http" else None
-    lines = [
-        f"{request.method} {url.whole if proxy else url.target} HTTP/1.1\r\n",
-        f"Host: {url.origin.authority}\r\n{_ALWAYS}{proxy.header if proxy else ''}",
-        *(f"{name}: {value}\r\n" for name, value in request.headers.items()),
-    ]
-    if authorization:
-        lines.append(f"Authorization: {authorization}\r\n")
-    if request.method not in ("GET", "HEAD"):
-        size = body.size if isinstance(body, Stream) else len(body or b"")
-        lines.append(f"Content-Length: {size}\r\n")
-    return "".join([*lines, "\r\n"]).encode()
+def _translate(error: Exception, idle: float) -> StoreError:
+    """aiohttp's own messages are never passed on: they hold whole URLs."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            reason = getattr(error.certificate_error, "verify_message", "verification failed")
+            return TlsError(
+                f"The TLS certificate of {error.host} is not trusted ({reason}). "
+                "Give the CA bundle that signed it."
+            )
+        case aiohttp.ClientSSLError():
+            return TlsError(
+                f"The TLS handshake failed ({getattr(error.os_error, 'reason', 'no reason')}). "
+                "If the registry speaks plain HTTP, declare that."
+            )
+        case aiohttp.ClientConnectorDNSError():
+            return DnsError(f"DNS does not know the name {error.host}.")
+        case aiohttp.ClientConnectorError():
+            reason = os.strerror(error.errno) if error.errno else "No connection"
+            return UnreachableError(f"{error.host}:{error.port} is unreachable ({reason}).")
+        case aiohttp.ConnectionTimeoutError():
+            return UnreachableError("The host is unreachable (connecting timed out).")
+        case aiohttp.ClientHttpProxyError():
+            return UnreachableError(f"The proxy answered HTTP {error.status}.")
+        case TimeoutError():
+            return TransientError(
+                f"Timed out: the connection was idle for {format_duration(idle)}."
+            )
+        case aiohttp.InvalidURL() | UnicodeError():
+            return StoreError("An address, the proxy's or one that the registry gave, is illegal.")
+        case aiohttp.ClientResponseError():
+            return TransientError("The answer is not valid HTTP.")
+    return TransientError("The connection was cut.")

@@ -47,7 +47,7 @@ class Store(ABC):
     def warm_up(self, requests: int) -> None:  # noqa: B027
         """Says that about this many more requests are soon to come at once."""
 
-    def close(self) -> None:  # noqa: B027
+    async def close(self) -> None:  # noqa: B027
         """Lets go of connections."""
 
 

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from yarl import URL
+
 from tool.errors import ContentError, StoreError
 from tool.http.client import Client
 from tool.http.messages import Request, Response
-from tool.http.urls import Url
 from tool.manifest import parse_object
 
 PAGE_SIZE = 1000
@@ -37,18 +38,18 @@ async def read_list(client: Client, request: Request, key: str, sized: bool = Tr
     return entries
 
 
-def read_page(response: Response, key: str) -> tuple[list[Any], Url | None]:
+def read_page(response: Response, key: str) -> tuple[list[Any], URL | None]:
     """A page's entries, and the address of the next page."""
-    fields = parse_object(response.body, f"The list of {key} from {response.url.origin.host}")
+    fields = parse_object(response.body, f"The list of {key} from {response.url.host}")
     entries = fields.get(key)
     if not isinstance(entries, list | None) or "errors" in fields:
-        raise ContentError(f"{response.url.origin.host} answered with no list of {key}.")
+        raise ContentError(f"{response.url.host} answered with no list of {key}.")
     link = _LINK.search(response.header("Link"))
     return entries or [], response.link(link[1]) if link else None
 
 
 def sized_page(request: Request) -> Request:
-    return request._replace(url=request.url.with_query(f"n={PAGE_SIZE}"))
+    return request.with_query(f"n={PAGE_SIZE}")
 
 
 async def _first_page(client: Client, request: Request, sized: bool) -> Response:

@@ -7,6 +7,7 @@ from tool.job import Job, RegistrySettings
 from tool.reference import Location
 from tool.stores.base import Repository, Store
 from tool.stores.registry import Registry
+from tool.tasks import together
 
 
 class Stores:
@@ -29,9 +30,8 @@ class Stores:
             self._repositories[location] = self.store(location).repository(location.path)
         return self._repositories[location]
 
-    def close(self) -> None:
-        for store in self._stores.values():
-            store.close()
+    async def close(self) -> None:
+        await together(store.close() for store in self._stores.values())
 
     def _open(self, host: str, settings: RegistrySettings) -> Store:
         if settings.directory:

@@ -51,8 +51,8 @@ class Registry(Store):
     async def catalog(self) -> list[str]:
         return await self._catalog(None)
 
-    def close(self) -> None:
-        self.client.close()
+    async def close(self) -> None:
+        await self.client.close()
 
     async def _list_repositories(self) -> list[str]:
         advice = "Name the repositories instead of a prefix."
@@ -147,8 +147,9 @@ class RegistryRepository(Repository):
 
     async def has_blob(self, blob: Descriptor) -> bool:
         purpose = f"look for the blob {short(blob.digest)} in {self.name}"
+        request = await self._request("HEAD", f"blobs/{blob.digest}", purpose)
         try:
-            await self._client.send(await self._request("HEAD", f"blobs/{blob.digest}", purpose))
+            await self._client.send(request._replace(urgent=not blob.is_small))
         except (NotFoundError, DeniedError):  # if we may not write either, the upload says why
             return False
         return True
@@ -175,7 +176,8 @@ class RegistryRepository(Repository):
     async def _post(self, blob: Descriptor, query: str, scopes: Scopes) -> Upload | None:
         purpose = f"send the blob {short(blob.digest)} to {self.name}"
         request = await self._request("POST", f"blobs/uploads/{query}", purpose)
-        request = request._replace(scopes=scopes)
+        request = request._replace(scopes=scopes, urgent=not blob.is_small)
+        self._client.tokens.expect(scopes)
         response = await self._client.send(request)
         if query and response.status == 201:
             return None
@@ -183,6 +185,7 @@ class RegistryRepository(Repository):
 
     async def _ask_for_referrers(self, digest: str) -> list[Descriptor]:
         request = await self._request("GET", f"referrers/{digest}", f"list what refers to {digest}")
+        request = request._replace(urgent=self._registry.has_referrers_api is None)
         try:
             entries = await read_list(self._client, request, "manifests", sized=False)
         except StoreError as error:
