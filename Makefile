@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench chaos
+.PHONY: run demo test lint bench chaos
 
 run: .venv/installed
 	$(BIN)/transship serve
+
+demo: .venv/installed
+	TRANSSHIP_DATA_DIR=demo-data $(BIN)/transship demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto $(ARGS)

@@ -1,6 +1,6 @@
 """What a sync is asked to do, made from a release or a plan. Nothing here is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from syncs.models import Registry, SyncPlan, SyncRun
@@ -21,6 +21,21 @@ class Order:
     timeout: int
     plan: str = ""
     pinned: dict[str, Any] | None = None  # which earlier run chose the images
+
+    def narrowed_to(self, regions: set[str]) -> "Order":
+        """An order to sync a release under its own name, with only these of its destinations."""
+        [rule] = self.job["rules"]
+        hosts = {host: region for host, region in self.regions.items() if region in regions}
+        claims = [each for each in rule["destinations"] if Location.parse(each).host in hosts]
+        source = Location.parse(rule["source"])
+        return replace(
+            self,
+            title=_title(source.path, self.source_region, list(hosts.values())),
+            job=self.job | {"rules": [rule | {"destinations": claims}]},
+            destination_regions=list(hosts.values()),
+            regions={source.host: self.source_region} | hosts,
+            claims=claims,
+        )
 
     def new_run(self, **fields: Any) -> SyncRun:
         return SyncRun(
@@ -54,11 +69,13 @@ def _order(plan: SyncPlan, source: Place, destinations: list[Place]) -> Order:
     origin, *targets = (Location(registry.host, path) for registry, path in (source, *destinations))
     check_route(origin, targets, prefix=plan.scope == SyncPlan.Scope.PREFIX)
     job = plan.job(origin, targets)
+    source_region = source[0].region.name
+    regions = list(dict.fromkeys(registry.region.name for registry, _ in destinations))
     return Order(
-        title=plan.name or _describe(source, destinations),
+        title=plan.name or _title(origin.path, source_region, regions, targets[0].path),
         job=job,
-        source_region=source[0].region.name,
-        destination_regions=list(dict.fromkeys(r.region.name for r, _ in destinations)),
+        source_region=source_region,
+        destination_regions=regions,
         regions={registry.host: registry.region.name for registry, _ in (source, *destinations)},
         claims=[destination for rule in job["rules"] for destination in rule["destinations"]],
         timeout=plan.timeout,
@@ -66,9 +83,6 @@ def _order(plan: SyncPlan, source: Place, destinations: list[Place]) -> Order:
     )
 
 
-def _describe(source: Place, destinations: list[Place]) -> str:
-    registry, path = source
-    regions = ", ".join(each.region.name for each, _ in destinations)
-    renamed = destinations[0][1]
-    title = f"{path} from {registry.region} to {regions}"
-    return title if renamed == path else f"{title} as {renamed}"
+def _title(path: str, source: str, destinations: list[str], renamed: str = "") -> str:
+    title = f"{path} from {source} to {', '.join(destinations)}"
+    return title if renamed in ("", path) else f"{title} as {renamed}"

@@ -1,13 +1,15 @@
 from django.urls import include, path
-from django.views.generic import RedirectView
 
-from syncs import views
+from syncs.views import home, releases, runs
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="sync_release"), name="home"),
-    path("sync/", views.sync_release, name="sync_release"),
-    path("runs/<int:run_id>/repeat/", views.repeat_run, name="repeat_run"),
-    path("releases/", RedirectView.as_view(url="/"), name="releases"),
+    path("", home.home, name="home"),
+    path("sync/", runs.sync_release, name="sync_release"),
+    path("runs/<int:run_id>/repeat/", runs.repeat_run, name="repeat_run"),
+    path("runs/<int:run_id>/confirm/", runs.confirm_preview, name="confirm_preview"),
+    path("releases/", releases.release_page, name="releases"),
+    path("releases/suggestions/", releases.suggest_releases, name="release_suggestions"),
     path("", include("syncs.history.urls")),
+    path("", include("syncs.notices.urls")),
     path("", include("syncs.monitoring")),
 ]

@@ -24,7 +24,8 @@ class BaseRunFilter(ListFilter[Run]):
         return list(self.in_order(cursor).defer("request", "claims")[: cursor.reach])
 
     def in_order(self, cursor: Cursor) -> QuerySet[Run]:
-        runs: QuerySet[Run] = self.led().alias(position=self.position())
+        """Ordered by their `position`, which is their number."""
+        runs: QuerySet[Run] = self.led().annotate(position=self.position())
         if during := self.during(self.time_field):
             # The days as a span of numbers, which every index can go to. With a bare "id",
             # PostgreSQL would walk through all the runs outside those days to find its ends.
@@ -64,8 +65,8 @@ class JobFilter(BaseRunFilter[TaskRun]):
             data |= {"q": "", "actor": people.clean(text)}
         return data
 
-    def limits(self) -> Q:
-        limits = super().limits() & ~Q(kind__in=self.hidden_kinds)
+    def limits(self, time_field: str = "") -> Q:
+        limits = super().limits(time_field) & ~Q(kind__in=self.hidden_kinds)
         if self.cleaned_data["kind"] in self.hidden_kinds:
             return Q(pk__in=[])
         if text := self.cleaned_data["q"]:

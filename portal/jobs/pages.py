@@ -17,8 +17,10 @@ def follow(
     request: HttpRequest,
     start: Callable[[Caller], Sequence[TaskRun]],
     otherwise: Callable[[], HttpResponse] | None = None,
+    *,
+    to: str = "",
 ) -> HttpResponse:
-    """Starts runs and opens their page. A refusal is said on `otherwise`, or on the same page."""
+    """Starts runs and opens their page, or `to`. A refusal is said on `otherwise`, or here."""
     try:
         first = start(Caller(cast(User, request.user), Trigger.ADMIN))[0]
     except Refused as error:
@@ -26,5 +28,5 @@ def follow(
     except ValidationError as error:
         messages.error(request, " ".join(error.messages))
     else:
-        return redirect(first.batch or first)
+        return redirect(to or first.batch or first)
     return otherwise() if otherwise else redirect(request.get_full_path())

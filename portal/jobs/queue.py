@@ -125,7 +125,9 @@ def _enqueue(run: Run, caller: Caller, batch: Batch | None) -> Run:
 def _check_room(added: list[Run]) -> None:
     limit = settings.JOB_QUEUE_LIMIT
     for lane, count in Counter(run.job.lane for run in added).items():
-        waiting = TaskRun.objects.queued(lane).filter(ticket="").count()
+        waiting = (
+            TaskRun.objects.queued(lane).filter(ticket="").exclude(trigger=Trigger.SYSTEM).count()
+        )
         if waiting > limit:
             raise QueueFull(
                 f"The {lane} queue is full: {waiting - count} waiting and {count} more would pass "

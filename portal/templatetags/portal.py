@@ -13,14 +13,14 @@ register = template.Library()
 
 # A status has a sign and a word, so that colour never carries it alone.
 TONES = {
-    ("good", "✓"): ["succeeded", "copied", "in sync", "connected", "alive"],
+    ("good", "✓"): ["succeeded", "copied", "in sync", "connected", "alive", "done"],
     ("bad", "✕"): ["failed", "unreachable", "down"],
     ("busy", "●"): ["running"],
     ("busy", "+"): ["new"],
     ("warn", "≠"): ["changed", "different"],
     ("warn", "!"): ["missing", "paused", "draining"],
     ("quiet", "="): ["unchanged"],
-    ("quiet", "○"): ["waiting", "pending"],
+    ("quiet", "○"): ["waiting", "pending", "checking"],
 }
 TONE_OF = {status: tone for tone, statuses in TONES.items() for status in statuses}
 

@@ -1,17 +1,21 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from portal.jobs.models import Batch
 from portal.jobs.pages import follow
-from portal.templatetags.portal import moment
+from portal.templatetags.portal import badge, moment
 from syncs import cron
+from syncs.admin.buttons import SaveAndAct
 from syncs.forms.plans import DestinationForm, DestinationFormSet, PlanForm
-from syncs.models import Destination, SyncPlan
+from syncs.models import Destination, SyncPlan, SyncRun
+from syncs.orders import plan_order
+from syncs.previews import start_previews
 from syncs.starting import start_plans
 
 
@@ -25,13 +29,13 @@ class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
 
 
 @admin.register(SyncPlan)
-class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
+class SyncPlanAdmin(SaveAndAct[SyncPlan]):
     form = PlanForm
     inlines = [DestinationInline]
-    list_display = ["name", "origin", "targets", "when"]
+    list_display = ["name", "origin", "targets", "when", "last_run"]
     list_filter = ["source__region", "destinations__registry__region"]
     search_fields = ["name", "source_path", "source__host", "destinations__path"]
-    actions = ["sync_now", "sync_until_failure"]
+    actions = ["sync_now", "sync_until_failure", "preview"]
     readonly_fields = ["next_times"]
     save_as = True
     fieldsets = [
@@ -47,6 +51,10 @@ class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
         plans = super().get_queryset(request).select_related("source__region")
+        latest = SyncRun.objects.filter(plan=OuterRef("name")).order_by("-pk")[:1]
+        plans = plans.annotate(
+            last_id=Subquery(latest.values("pk")), last_status=Subquery(latest.values("status"))
+        )
         return plans.prefetch_related("destinations__registry__region")
 
     @admin.display(description="from")
@@ -64,6 +72,13 @@ class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
         words = cron.in_words(plan.schedule, plan.zone)
         return format_html("{}<small>Next: {}</small>", words, moment(plan.next_due))
 
+    @admin.display
+    def last_run(self, plan: Any) -> str | None:
+        if not plan.last_id:
+            return None
+        url = reverse("run", args=[plan.last_id])
+        return format_html('<a href="{}">{}</a>', url, badge(plan.last_status))
+
     @admin.display(description="next three times")
     def next_times(self, plan: SyncPlan) -> str:
         saved = SyncPlan.objects.filter(pk=plan.pk).first()  # the form may hold a broken line
@@ -72,9 +87,6 @@ class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
         times = cron.next_times(saved.schedule, saved.zone, timezone.now(), 3)
         lines = format_html_join("", "<br>{}", ([moment(time)] for time in times))
         return format_html("{}{}", cron.in_words(saved.schedule, saved.zone), lines)
-
-    def has_start_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("syncs.start_sync")
 
     @admin.action(description="Sync now", permissions=["start"])
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
@@ -85,3 +97,7 @@ class SyncPlanAdmin(admin.ModelAdmin[SyncPlan]):
     def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         batch = Batch(stop_on_failure=True)
         return follow(request, lambda caller: start_plans(plans, caller, batch))
+
+    @admin.action(description="Preview", permissions=["start"])
+    def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
+        return follow(request, lambda caller: start_previews(map(plan_order, plans), caller))

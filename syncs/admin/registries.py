@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from portal.jobs.pages import follow
 from portal.templatetags.portal import badge, moment
+from syncs.admin.buttons import SaveAndAct
 from syncs.forms.registries import CredentialForm, RegionForm, RegistryForm
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
@@ -38,7 +39,7 @@ class RegionAdmin(admin.ModelAdmin[Region]):
 
 
 @admin.register(Registry)
-class RegistryAdmin(admin.ModelAdmin[Registry]):
+class RegistryAdmin(SaveAndAct[Registry]):
     form = RegistryForm
     list_display = ["host", "region", "is_default", "credential", "protection", "last_test"]
     list_filter = ["region", "plain_http", "skip_verify"]
@@ -70,22 +71,9 @@ class RegistryAdmin(admin.ModelAdmin[Registry]):
         status = badge("connected" if found.result == "ok" else "failed")
         return format_html("{} {} {}", status, PROBLEMS.get(found.result, ""), moment(found.at))
 
-    def has_test_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("syncs.start_sync")
-
-    @admin.action(description="Test connection", permissions=["test"])
+    @admin.action(description="Test connection", permissions=["start"])
     def test_connection(self, request: HttpRequest, registries: Any) -> HttpResponse:
         return follow(request, lambda caller: inspect_registries(registries, caller))
-
-    def response_add(self, request: HttpRequest, obj: Registry, *args: Any, **kwargs: Any) -> Any:
-        if "_test" in request.POST:
-            return self.test_connection(request, [obj])
-        return super().response_add(request, obj, *args, **kwargs)
-
-    def response_change(self, request: HttpRequest, obj: Registry) -> HttpResponse:
-        if "_test" in request.POST:
-            return self.test_connection(request, [obj])
-        return super().response_change(request, obj)
 
 
 @admin.register(Credential)

@@ -12,7 +12,7 @@ from portal.pages import Request
 from syncs.api.schemas import RunDetail, RunOut, SyncIn, caller_with, starter
 from syncs.history.filters import RunFilter
 from syncs.models import ImageResult, SyncRun
-from syncs.models.runs import Outcome
+from syncs.models.images import Outcome
 from syncs.starting import retry_failed, run_again, start_syncs
 
 router = Router(tags=["Runs"])

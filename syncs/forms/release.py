@@ -1,4 +1,4 @@
-"""A request to sync a release, from the page and from the API alike."""
+"""Naming a release, and asking to sync it: on the pages and in the API alike."""
 
 from functools import cached_property
 from typing import Any
@@ -7,23 +7,45 @@ from django import forms
 
 from syncs.forms.fields import PathField, RegionField, RegionsField
 from syncs.models import Region
-from syncs.orders import Order, release_order
+from syncs.orders import Order, Place, release_order
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path
 
-SAME = {"placeholder": "Same as the source"}
+
+def _text(placeholder: str, **attributes: str) -> forms.TextInput:
+    return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attributes})
 
 
-class ReleaseForm(forms.Form):
+class SourceForm(forms.Form):
     source_region = RegionField(label="Region", widget=forms.Select)
-    source_product = PathField(label="Product", widget=forms.TextInput({"placeholder": "shop"}))
-    source_version = PathField(label="Version", widget=forms.TextInput({"placeholder": "1.4"}))
+    source_product = PathField(label="Product", widget=_text("Such as shop", list="products"))
+    source_version = PathField(label="Version", widget=_text("Such as 1.4", list="versions"))
+
+    source: Place  # once it is valid
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            if isinstance(field, RegionField | RegionsField):
+                field.widget.choices = lambda: self.regions
+
+    @cached_property
+    def regions(self) -> list[tuple[str, str]]:
+        return list(Region.objects.values_list("name", "name"))
+
+    def clean(self) -> None:
+        if data := not self.errors and self.cleaned_data:
+            path = clean_path(f"{data['source_product']}/{data['source_version']}")
+            self.source = data["source_region"], path
+
+
+class ReleaseForm(SourceForm):
     dst_region = RegionsField(
         label="Regions",
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one destination region."},
     )
-    dst_product = PathField(label="Product", required=False, widget=forms.TextInput(SAME))
-    dst_version = PathField(label="Version", required=False, widget=forms.TextInput(SAME))
+    dst_product = PathField(label="Product", required=False, widget=_text("Same as the source"))
+    dst_version = PathField(label="Version", required=False, widget=_text("Same as the source"))
     timeout = forms.IntegerField(
         label="Timeout in seconds",
         required=False,
@@ -34,23 +56,12 @@ class ReleaseForm(forms.Form):
 
     order: Order  # once it is valid
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for name in ("source_region", "dst_region"):
-            self.fields[name].widget.choices = lambda: self.regions
-
-    @cached_property
-    def regions(self) -> list[tuple[str, str]]:
-        return list(Region.objects.values_list("name", "name"))
-
     def clean(self) -> None:
-        data = self.cleaned_data
+        super().clean()
         if self.errors:
             return
-        product, version = data["source_product"], data["source_version"]
-        renamed = clean_path(f"{data['dst_product'] or product}/{data['dst_version'] or version}")
-        self.order = release_order(
-            (data["source_region"], clean_path(f"{product}/{version}")),
-            [(registry, renamed) for registry in data["dst_region"]],
-            data["timeout"],
-        )
+        data = self.cleaned_data
+        product = data["dst_product"] or data["source_product"]
+        path = clean_path(f"{product}/{data['dst_version'] or data['source_version']}")
+        destinations = [(registry, path) for registry in data["dst_region"]]
+        self.order = release_order(self.source, destinations, data["timeout"])

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from portal.jobs.kinds import CannotStart, Job
@@ -38,3 +39,16 @@ class ToolJob(Job):
             raise CannotStart(f"Registry {error.args[0]} is no longer set up.") from None
         except ValidationError as error:
             raise CannotStart(error.message) from None
+
+
+class OrderJob(ToolJob):
+    """A job whose run's request is an Order."""
+
+    unit = "images"
+
+    def prepare(self) -> dict[str, Any]:
+        return {
+            **self.run.request["job"],
+            "registries": self.registries(self.run.request["regions"]),
+            "cache": str(settings.DATA_DIR / "cache"),
+        }

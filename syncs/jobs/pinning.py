@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from syncs.models import ImageResult, PreviewImage
-from syncs.models.runs import Outcome
+from syncs.models.images import Outcome
 
 IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
 ENDED_WHILE_MOVING = Q(digest="") & ~Q(previous_digest="")
@@ -18,7 +18,8 @@ def first_attempt(request: dict[str, Any]) -> dict[str, Any]:
     if not pinned:
         return {"rules": rules}
     if pinned["kind"] == "preview":
-        return {"rules": [], "images": _images(PreviewImage.objects.shown(pinned["run"]), request)}
+        shown = PreviewImage.objects.to_confirm(pinned["run"], pinned["only_behind"])
+        return {"rules": [], "images": _images(shown, request)}
     failed = ImageResult.objects.filter(run=pinned["run"], outcome=Outcome.FAILED)
     return {
         "rules": [_rule_for(row, rules[0]) for row in failed.exclude(subject="image")],

@@ -1,29 +1,33 @@
-"""The tool's events, as rows of ImageResult. Storing the same events twice changes nothing."""
+"""The tool's events, as rows of images. Storing the same events twice changes nothing."""
 
+from typing import TypeVar
+
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from portal.jobs.kinds import Event
 from portal.jobs.models import TaskRun
-from syncs.models import ImageResult
-from syncs.models.runs import Outcome
+from syncs.models import ImageResult, PreviewImage
+from syncs.models.images import ImageRow, Outcome
 
+Row = TypeVar("Row", ImageResult, PreviewImage)
 CHANGING = ["source_digest", "digest", "previous_digest", "outcome", "bytes_sent", "error", "at"]
 
 
-def record_results(run: TaskRun, events: list[Event]) -> None:
+def record_results(run: TaskRun, events: list[Event], model: type[Row]) -> None:
     events = [event for event in events if "destination" in event]
-    stored = ImageResult.objects.filter(
+    stored = model._default_manager.filter(
         run_id=run.pk, destination__in={event["destination"] for event in events}
     )
     rows = {row.destination: row for row in stored}
     for event in events:
         destination = event["destination"]
         if destination not in rows:
-            rows[destination] = _new_row(run, event)
+            rows[destination] = model(run_id=run.pk, **_names(run, event))
         _apply(event, rows[destination])
     for row in rows.values():
         row.pk = None  # so that the one conflict is on the run and destination
-    ImageResult.objects.bulk_create(
+    model._default_manager.bulk_create(
         rows.values(),
         update_conflicts=True,
         unique_fields=["run", "destination"],
@@ -31,18 +35,19 @@ def record_results(run: TaskRun, events: list[Event]) -> None:
     )
 
 
-def _new_row(run: TaskRun, event: Event) -> ImageResult:
+def first_failure(rows: QuerySet[Row]) -> str:
+    """Its name and its cause, for the run's message."""
+    row = rows.filter(outcome=Outcome.FAILED).order_by("pk").first()
+    return f"{row.source.partition('/')[2] or row.source}: {row.error}" if row else ""
+
+
+def _names(run: TaskRun, event: Event) -> dict[str, str]:
+    names = {end: event[end] for end in ("source", "destination")}
     regions = run.request["regions"]
-    return ImageResult(
-        run_id=run.pk,
-        source=event["source"],
-        destination=event["destination"],
-        source_region=regions[event["source"].partition("/")[0]],
-        destination_region=regions[event["destination"].partition("/")[0]],
-    )
+    return names | {f"{end}_region": regions[name.partition("/")[0]] for end, name in names.items()}
 
 
-def _apply(event: Event, row: ImageResult) -> None:
+def _apply(event: Event, row: ImageRow) -> None:
     row.at = timezone.now()
     row.source_digest = event.get("source_digest") or row.source_digest
     match event["event"]:

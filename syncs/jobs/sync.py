@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest
@@ -11,20 +10,19 @@ from django.utils import timezone
 from portal.jobs.kinds import Event, Verdict
 from portal.jobs.models import Status
 from syncs.jobs import pinning
-from syncs.jobs.base import ToolJob
-from syncs.jobs.results import record_results
+from syncs.jobs.base import OrderJob
+from syncs.jobs.results import first_failure, record_results
 from syncs.models import ImageResult, SyncRun
-from syncs.models.runs import Outcome
+from syncs.models.images import Outcome
 from syncs.notices.announcing import announce
 from syncs.tables import image_table
 
 
-class SyncJob(ToolJob):
+class SyncJob(OrderJob):
     label = "Sync"
     lane = "sync"
     template = "syncs/run_results.html"
     buttons = "syncs/run_buttons.html"
-    unit = "images"
 
     @property
     def sync(self) -> QuerySet[SyncRun]:
@@ -35,17 +33,14 @@ class SyncJob(ToolJob):
         return ImageResult.objects.filter(run_id=self.run.pk)
 
     def prepare(self) -> dict[str, Any]:
-        job: dict[str, Any] = self.run.request["job"] | {
-            "registries": self.registries(self.run.request["regions"]),
-            "cache": str(settings.DATA_DIR / "cache"),
-        }
+        job = super().prepare()
         if self.sync.filter(selected=True).exists():
             return job | pinning.later_attempt(self.run.request, self.results)
         self.results.delete()  # an earlier attempt's half-made choice; it wrote nothing
         return job | pinning.first_attempt(self.run.request)
 
     def record(self, events: list[Event]) -> None:
-        record_results(self.run, events)
+        record_results(self.run, events, ImageResult)
         if any(event["event"] == "selected" for event in events):
             self.sync.update(selected=True)
         self._count()
@@ -54,13 +49,11 @@ class SyncJob(ToolJob):
         self.sync.update(bytes_saved=closing.get("bytes_saved", 0))
         sync = self.sync.get()
         summary = f"{sync.copied} copied, {sync.unchanged} unchanged, {sync.failed} failed."
-        missing = self.results.exclude(outcome__in=pinning.IN_PLACE).order_by("pk").first()
+        missing = self.results.exclude(outcome__in=pinning.IN_PLACE).exists()
         if exit_status == 0 and sync.selected and not missing:
             return Verdict(Status.SUCCEEDED, summary)
-        if missing and missing.error:
-            name = missing.source.partition("/")[2] or missing.source
-            return Verdict(Status.FAILED, f"{summary} {name}: {missing.error}")
-        return Verdict(Status.FAILED, closing.get("error") or "Not every image is in place.")
+        cause = first_failure(self.results) or "Not every image is in place."
+        return Verdict(Status.FAILED, closing.get("error") or f"{summary} {cause}")
 
     def wrap_up(self) -> None:
         error = f"The run ended before this image was confirmed. {self.run.message}"

@@ -1,6 +1,6 @@
 from syncs.models.credentials import Credential
 from syncs.models.plans import Destination, SyncPlan
-from syncs.models.previews import PreviewImage, ReleaseCheck
+from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImageResult, RunRegion, SyncRun
 from syncs.notices import models as notices
@@ -10,6 +10,7 @@ __all__ = [
     "Destination",
     "ImageResult",
     "Inspection",
+    "LeftOut",
     "PreviewImage",
     "Region",
     "Registry",

@@ -1,40 +1,44 @@
-"""What a dry run found. It is no part of history: nothing was copied."""
+"""What dry runs found. It is no part of history: nothing was copied."""
 
 from django.db import models
 
 from portal.jobs.models import TaskRun
-
-LEFT_OUT = "left out"
+from syncs.models.images import ImageRow
 
 
 class PreviewImages(models.QuerySet["PreviewImage"]):
-    def shown(self, run_id: int) -> "PreviewImages":
-        """The images whose digests a preview showed, which confirming it copies."""
-        return self.filter(run=run_id).exclude(source_digest="")
+    def to_confirm(self, run_id: int, only_behind: bool) -> "PreviewImages":
+        """The images whose digests a dry run showed: all, or those that are not in place."""
+        shown = self.filter(run=run_id).exclude(source_digest="")
+        return shown.filter(outcome__in=["new", "changed"]) if only_behind else shown
 
 
-class PreviewImage(models.Model):
-    """One image at one destination; or what was left out, or could not be chosen, and why."""
+class PreviewImage(ImageRow):
+    """Its outcome may also be "new" or "changed", and its bytes are those that would be sent."""
 
-    run = models.ForeignKey(TaskRun, models.CASCADE, related_name="previewed")
-    source = models.TextField()
-    destination = models.TextField(blank=True)
-    source_region = models.CharField(max_length=60)
-    destination_region = models.CharField(max_length=60, blank=True)
-    source_digest = models.CharField(max_length=135, blank=True)
-    digest = models.CharField(max_length=135, blank=True)
-    previous_digest = models.CharField(max_length=135, blank=True)
-    outcome = models.CharField(max_length=10)
-    bytes_sent = models.PositiveBigIntegerField("bytes to send", default=0)
-    error = models.TextField(blank=True)
+    run = models.ForeignKey(TaskRun, models.CASCADE, related_name="previewed", db_index=False)
 
     objects = PreviewImages.as_manager()
 
     class Meta:
         default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["run", "destination"], name="one_preview_a_destination")
+        ]
+
+
+class LeftOut(models.Model):
+    """Tags or repositories that a dry run passed over, and why."""
+
+    run = models.ForeignKey(TaskRun, models.CASCADE, related_name="left_out")
+    source = models.TextField()
+    reason = models.TextField()
+
+    class Meta:
+        default_permissions = ()
 
     def __str__(self) -> str:
-        return self.source
+        return f"{self.source}: {self.reason}"
 
 
 class ReleaseCheck(TaskRun):
@@ -45,3 +49,11 @@ class ReleaseCheck(TaskRun):
 
     class Meta:
         default_permissions = ()
+
+    @property
+    def product(self) -> str:
+        return self.release.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.release.rpartition("/")[2]

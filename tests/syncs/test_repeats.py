@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from syncs.jobs.results import record_results
-from syncs.models import SyncRun
+from syncs.models import ImageResult, SyncRun
 from syncs.starting import retry_failed, run_again, start_plans
 from tests.site.setup import COMMAND, add_plan, finished, start_release, sync_release, work
 from tests.support import images
@@ -104,8 +104,12 @@ def test_a_tag_moved_by_an_attempt_that_died_keeps_its_former_digest(regions):
     run = start_release()
     image = {"source": "east.test/a:1", "destination": "west.test/a:1", "source_digest": "new"}
     record_results(
-        run, [image | {"event": "chosen"}, image | {"event": "moving", "previous": "old"}]
+        run,
+        [image | {"event": "chosen"}, image | {"event": "moving", "previous": "old"}],
+        ImageResult,
     )
     found = {"outcome": "unchanged", "digest": "new", "previous": "new", "bytes": 0, "error": ""}
-    record_results(run, [image | {"event": "chosen"}, image | {"event": "image", **found}])
+    record_results(
+        run, [image | {"event": "chosen"}, image | {"event": "image", **found}], ImageResult
+    )
     assert run.images.values_list("outcome", "previous_digest").get() == ("copied", "old")

@@ -29,3 +29,13 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// A suggestion fills in the fields that it names.
+document.addEventListener("click", ({ target }) => {
+  for (const [name, value] of new URLSearchParams(target.dataset?.fill)) {
+    target.form.elements[name].value = value;
+  }
+});
+
+// A release page whose check is out of date starts a new one, once.
+document.querySelector("form[data-submit-at-once]")?.requestSubmit();

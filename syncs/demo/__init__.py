@@ -1,0 +1,1 @@
+"""Sample regions, releases and users for `transship demo`."""

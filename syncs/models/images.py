@@ -1,0 +1,43 @@
+from django.db import models
+
+
+class Outcome(models.TextChoices):
+    PENDING = "pending"
+    COPIED = "copied"
+    UNCHANGED = "unchanged"
+    FAILED = "failed"
+
+
+class ImageRow(models.Model):
+    """What the tool reported of one image at one destination.
+
+    A failure to choose any image has a row too. It names a repository or a prefix, with no tag.
+    """
+
+    class Subject(models.TextChoices):
+        IMAGE = "image"
+        REPOSITORY = "repository"
+        PREFIX = "prefix"
+
+    subject = models.CharField(max_length=10, choices=Subject, default=Subject.IMAGE)
+    source = models.CharField(max_length=700)
+    destination = models.CharField(max_length=700)
+    source_region = models.CharField(max_length=60)
+    destination_region = models.CharField(max_length=60)
+    source_digest = models.CharField(max_length=135, blank=True)
+    digest = models.CharField(
+        max_length=135, blank=True, help_text="Differs from the source's under a platform filter."
+    )
+    previous_digest = models.CharField(
+        max_length=135, blank=True, help_text="What the destination's tag pointed to before."
+    )
+    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING)
+    bytes_sent = models.PositiveBigIntegerField(default=0)
+    error = models.TextField(blank=True)
+    at = models.DateTimeField("time")
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.destination

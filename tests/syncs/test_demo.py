@@ -1,0 +1,29 @@
+import subprocess
+
+from tests.site.server import Server, transship
+from tests.support.programs import require
+from tests.support.waiting import wait_for
+
+
+def test_the_demo_runs_a_real_sync_apart_from_real_data(tmp_path):
+    demo, real = tmp_path / "demo", tmp_path / "real.sqlite3"
+    variables = {"DATABASE_URL": f"sqlite:///{real}", "TRANSSHIP_DATA_DIR": tmp_path / "real"}
+    with Server(tmp_path / "log", ["demo", "--folder", demo], variables) as server:
+        server.wait_to_say(r"admin, operator, auditor, viewer\. Their password: \S{12}")
+        token = transship("token", "viewer", TRANSSHIP_DATA_DIR=demo).stdout.strip()
+        wait_for(lambda: server.api(token, "runs/1")[1]["finished_at"])
+        assert server.api(token, "runs/1")[1]["images"] == {
+            "copied": 8,
+            "unchanged": 0,
+            "failed": 0,
+        }
+    assert not real.exists()
+    copy = f"oci:{demo}/layouts/west/shop/1.4/api:1.4.1"
+    skopeo = [require("skopeo"), "--insecure-policy", "copy", copy, f"dir:{tmp_path}/api"]
+    subprocess.run(skopeo, check=True, capture_output=True)
+
+
+def test_it_refuses_a_folder_of_real_data(tmp_path):
+    (tmp_path / "transship.sqlite3").touch()
+    result = transship("demo", "--folder", tmp_path)
+    assert (result.returncode, "not the demo's" in result.stderr) == (1, True)
