@@ -33,7 +33,9 @@ def _hours(seconds: float) -> float:
 
 
 def _as_text(values: Sequence[Any]) -> Sequence[Any]:
-    texts = (json.dumps(value, ensure_ascii=False) if value else "" for value in values)
+    texts = (
+        json.dumps(value, ensure_ascii=False, sort_keys=True) if value else "" for value in values
+    )
     return _fitted([text.encode(errors="backslashreplace").decode() for text in texts])
 
 
