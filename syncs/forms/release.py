@@ -6,13 +6,19 @@ from typing import Any
 from django import forms
 
 from syncs.forms.fields import PathField, RegionField, RegionsField
-from syncs.models import Region
+from syncs.models import Region, SyncRun
 from syncs.orders import Order, Place, release_order
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path
 
 
 def _text(placeholder: str, **attributes: str) -> forms.TextInput:
     return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attributes})
+
+
+def _usual_source() -> str | None:
+    """That of the last sync, or else the region that was added first."""
+    last = SyncRun.objects.order_by("pk").values_list("source_region", flat=True).last()
+    return last or Region.objects.order_by("pk").values_list("name", flat=True).first()
 
 
 class SourceForm(forms.Form):
@@ -27,6 +33,7 @@ class SourceForm(forms.Form):
         for field in self.fields.values():
             if isinstance(field, RegionField | RegionsField):
                 field.widget.choices = lambda: self.regions
+        self.fields["source_region"].initial = _usual_source
 
     @cached_property
     def regions(self) -> list[tuple[str, str]]:

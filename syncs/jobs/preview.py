@@ -66,6 +66,7 @@ class PreviewJob(OrderJob):
     def context(self, request: HttpRequest) -> dict[str, Any]:
         return {
             **image_table(self.images, request),
+            "results_first": True,
             "counts": self._counts(),
             "to_send": self.images.aggregate(total=Sum("bytes_sent", default=0))["total"],
             "left_out": self.run.left_out.order_by("pk")[:LEFT_OUT_SHOWN],

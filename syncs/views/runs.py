@@ -16,9 +16,7 @@ from syncs.starting import retry_failed, run_again, start_sync
 
 @requires("syncs.start_sync")
 def sync_release(request: Request) -> HttpResponse:
-    form = ReleaseForm(
-        request.POST if request.method == "POST" else None, initial=request.GET.dict()
-    )
+    form = ReleaseForm(request.POST if request.method == "POST" else None)
 
     def page() -> HttpResponse:
         return render(request, "syncs/sync_release.html", {"title": "Sync a release", "form": form})

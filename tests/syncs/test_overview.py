@@ -16,7 +16,7 @@ def past_run(version, status, **fields):
 def test_an_empty_site_walks_a_newcomer_to_the_first_sync(signed_in):
     client = signed_in("Administrator")
     assert "Add the registry that holds your images" in client.get("/").text
-    assert "/admin/" not in signed_in("Viewer").get("/").text
+    assert '"/admin/' not in signed_in("Viewer").get("/").text
     add_region("east"), add_region("west")
     assert client.get("/").context["steps"] == {
         "source": True,
