@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
-from portal.jobs.models import UNFINISHED, TaskRun, Trigger
+from portal.jobs.models import TaskRun, Trigger
 from portal.jobs.queue import Caller
 from syncs.models import Inspection, PreviewImage, Registry, ReleaseCheck, SyncRun
 from syncs.starting import inspect_registries
@@ -47,11 +48,11 @@ def _look_again(registry: Registry, found: Inspection | None) -> bool:
     since = timezone.now() - FRESH_FOR
     if found and found.at > since:
         return False
-    looks = TaskRun.objects.filter(kind="inspect", request__host=registry.host)
-    if looks.filter(status__in=UNFINISHED, queue_entry__isnull=False).exists():
+    this_one = Q(kind="inspect", request__host=registry.host)
+    if TaskRun.objects.queued("short").filter(this_one).exists():
         return True
-    if looks.filter(created_at__gt=since).exists():  # it failed before it could report
-        return False
+    if TaskRun.objects.filter(this_one, created_at__gt=since).exists():
+        return False  # it failed before it could report
     inspect_registries([registry], Caller(None, Trigger.SYSTEM))
     return True
 

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs import queue
-from portal.jobs.models import Status, Trigger
+from portal.jobs.models import Status, TaskRun, Trigger
 from syncs.models import SyncPlan, SyncRun
 from syncs.orders import plan_order
 from syncs.starting import index_regions, start_syncs
@@ -31,7 +31,7 @@ def _fire(plan: SyncPlan) -> None:
     order, key = plan_order(plan), f"schedule:{plan.pk}:{plan.next_due}"
     if SyncRun.objects.filter(key=key).exists():
         return
-    waiting = SyncRun.objects.filter(queue_entry__key="sync", status=Status.WAITING, plan=plan.name)
+    waiting = TaskRun.objects.queued("sync").filter(status=Status.WAITING, syncrun__plan=plan.name)
     if other := waiting.first():
         reason = f"run {other.pk} of this plan is still waiting."
     else:

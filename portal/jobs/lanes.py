@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Count, Min
 from django.utils import timezone
+from django_q.models import OrmQ
 
 from portal.audit.trail import record
 from portal.jobs import queue
@@ -55,7 +56,7 @@ def lane_states() -> list[LaneState]:
         ClusterState(each, each in alive, [run for run in running if run.cluster == each.pk])
         for each in Cluster.objects.order_by("host", "started_at")
     ]
-    backlog = TaskRun.objects.filter(queue_entry__isnull=False, status=Status.WAITING, ticket="")
+    backlog = TaskRun.objects.filter(queue_entry__in=OrmQ.objects.all(), ticket="")
     waiting = {
         lane: (count, timezone.now() - oldest)
         for lane, count, oldest in backlog.values_list("queue_entry__key").annotate(

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.module_loading import import_string
+from django_q.models import OrmQ
 
 if TYPE_CHECKING:
     from portal.jobs.kinds import Job
@@ -58,13 +59,15 @@ class Batch(models.Model):
 
 
 class RunQuerySet(models.QuerySet["TaskRun"]):
+    # Each starts from the small table of messages, so that none reads through history.
+
     def queued(self, lane: str) -> "RunQuerySet":
         """The lane's waiting and running runs, in the order they came."""
-        return self.filter(queue_entry__key=lane).order_by("queue_entry")
+        return self.filter(queue_entry__in=OrmQ.objects.filter(key=lane)).order_by("queue_entry")
 
     def leased(self) -> "RunQuerySet":
         """Runs that a live worker holds, by the database's clock."""
-        return self.exclude(ticket="").filter(queue_entry__lock__gt=Now())
+        return self.exclude(ticket="").filter(queue_entry__in=OrmQ.objects.filter(lock__gt=Now()))
 
 
 class TaskRun(models.Model):
@@ -93,7 +96,7 @@ class TaskRun(models.Model):
     origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="repeats")
     key = models.TextField(unique=True, null=True, blank=True)  # makes submitting safe to repeat
 
-    queue_entry = models.OneToOneField("django_q.OrmQ", models.DO_NOTHING, null=True)
+    queue_entry = models.OneToOneField(OrmQ, models.DO_NOTHING, null=True)
     ticket = models.CharField(max_length=32, blank=True, help_text="Names the lease's holder.")
     cluster = models.UUIDField(null=True, help_text="The cluster that it was last handed to.")
     claims = models.JSONField(default=list, help_text="Paths that no other run writes meanwhile.")

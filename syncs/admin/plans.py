@@ -19,6 +19,18 @@ from syncs.previews import start_previews
 from syncs.starting import start_plans
 
 
+class SourceFilter(admin.RelatedFieldListFilter):
+    end = "source"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.title = f"{self.end} region"
+
+
+class DestinationFilter(SourceFilter):
+    end = "destination"
+
+
 class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
     model = Destination
     form = DestinationForm
@@ -33,7 +45,10 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
     form = PlanForm
     inlines = [DestinationInline]
     list_display = ["name", "origin", "targets", "when", "last_run"]
-    list_filter = ["source__region", "destinations__registry__region"]
+    list_filter = [
+        ("source__region", SourceFilter),
+        ("destinations__registry__region", DestinationFilter),
+    ]
     search_fields = ["name", "source_path", "source__host", "destinations__path"]
     actions = ["sync_now", "sync_until_failure", "preview"]
     readonly_fields = ["next_times"]
