@@ -60,13 +60,14 @@ async def _choose_and_copy(
         tally.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
     tally.emit(Selected(len(choices), f"Chose {count(len(choices), 'image')}"))
     await checkpoint()
-    spawn(_show_progress(tally))
+    spawn(_keep_up(tally, hints))
     await copier.copy(choices)
 
 
-async def _show_progress(tally: Tally) -> None:
+async def _keep_up(tally: Tally, hints: Hints) -> None:
     while True:
         tally.show_progress()
+        hints.save()  # a run that is killed still tells the next where its blobs went
         await asyncio.sleep(PROGRESS_SECONDS)
 
 

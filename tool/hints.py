@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MOST_HINTS = 100_000
-SAVE_EVERY = 2_000
+LONGEST_HINT = 2_000
 _SCHEMA = "CREATE TABLE IF NOT EXISTS hints (key TEXT PRIMARY KEY, value TEXT NOT NULL)"
 
 
@@ -27,20 +27,18 @@ class Hints:
         return None
 
     def set(self, key: str, value: str) -> None:
-        self._unsaved[key] = value
-        if len(self._unsaved) >= SAVE_EVERY:
-            self._save()
+        if len(value) <= LONGEST_HINT:
+            self._unsaved[key] = value
 
     def close(self) -> None:
-        if self._unsaved:
-            self._save()
+        self.save()
         if self._database:
             self._database.close()
 
-    def _save(self) -> None:
+    def save(self) -> None:
         rows, self._unsaved = self._unsaved.items(), {}
         with self._forgiving():
-            if database := self._open():
+            if rows and (database := self._open()):
                 with database:  # a replaced row gets a new rowid, so the lowest are the stalest
                     database.executemany("REPLACE INTO hints VALUES (?, ?)", rows)
                     database.execute(

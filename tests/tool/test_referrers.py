@@ -95,3 +95,13 @@ def test_one_that_cannot_be_read_fails_the_image(source, target, signed, step):
     source.fault(step, error(500))
     assert mirror(source, target).counts == (0, 0, 1, 0)
     assert "v1" not in target.tags("app")
+
+
+def test_an_unchanged_index_is_not_read_to_look_for_them(faulty, target, tmp_path):
+    source = faulty(referrers=True)
+    source.push("app", "v1", ROOT)
+    mirror(source, target, cache=str(tmp_path)).succeeded()
+    source.log.clear()
+    assert mirror(source, target, cache=str(tmp_path)).counts == (0, 1, 0, 0)
+    assert source.requests("GET", "/manifests/") == []
+    assert source.requests("GET", f"/referrers/{CHILD.digest}")

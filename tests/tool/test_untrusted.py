@@ -74,10 +74,13 @@ def test_pages_that_go_round_in_a_circle_end(source, target):
 
 def test_listed_names_are_checked_before_they_reach_a_url(source, target):
     source.push("x/good", "v1", APP)
-    source.fault("_catalog", document({"repositories": ["x/../../up", "x/good", "x/odd", "y/Y"]}))
+    source.fault(
+        "_catalog", document({"repositories": ["x/../../up\x1b[2J", "x/good", "x/odd", "y/Y"]})
+    )
     source.fault("x/odd/tags", document({"tags": ["../../up"]}))
     run = mirror(source, target, name="x", prefix=True)
     assert run.counts == (1, 0, 0, 2)
+    assert all(event.get("text", "").isprintable() for event in run.events)
     assert not [path for _, path, _ in source.seen + target.seen if ".." in path]
 
 

@@ -1,6 +1,6 @@
 """Telling what could not be chosen, and what was passed over."""
 
-from tool.errors import ToolError
+from tool.errors import ToolError, printable
 from tool.events import Emit, LeftOut, Log, Unresolved
 from tool.job import Rule
 from tool.reference import Location
@@ -16,11 +16,10 @@ class Report:
         self._emit(Log(text, level))
 
     def unresolved(self, rule: Rule, error: ToolError) -> None:
-        for destination in rule.destinations:
-            text = f"failed     {rule.source} -> {destination}: {error}"
-            self._emit(
-                Unresolved(str(rule.source), str(destination), rule.prefix, str(error), text)
-            )
+        source = printable(str(rule.source))  # a catalog may have listed anything
+        for destination in (printable(str(each)) for each in rule.destinations):
+            text = f"failed     {source} -> {destination}: {error}"
+            self._emit(Unresolved(source, destination, rule.prefix, str(error), text))
 
     def left_out(
         self, source: Location, names: list[str], why: str, *noun: str, warn: bool = False
@@ -28,6 +27,6 @@ class Report:
         """A preview shows all that is left out; a real run only what may come as a surprise."""
         if not names or not (self._dry_run or warn):
             return
-        reason = f"{count(len(names), *noun or ['tag'])} {why}: {sample(names)}"
+        reason = f"{count(len(names), *noun or ['tag'])} {why}: {printable(sample(names))}"
         text = f"left out   {source}: {reason}"
         self._emit(LeftOut(str(source), reason, text) if self._dry_run else Log(text, "warning"))

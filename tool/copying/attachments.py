@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from tool.copying.transfer import Transfer
 from tool.errors import ConflictError, NotFoundError
+from tool.hints import Hints
 from tool.manifest import Descriptor, Manifest
-from tool.reference import COSIGN_SUFFIXES, attached_tag, is_attached_tag
+from tool.reference import COSIGN_SUFFIXES, attached_tag, is_attached_tag, is_digest
 from tool.stores.base import Repository
 from tool.stores.graph import check_extent, load_graph
 from tool.tasks import Once, each, together
@@ -24,7 +25,8 @@ class Attached(NamedTuple):
 
 
 class Finder:
-    def __init__(self) -> None:
+    def __init__(self, hints: Hints) -> None:
+        self._hints = hints
         self._has_attached_tags = Once[Repository, bool](_has_attached_tags)
 
     async def find(self, source: Repository, root: Descriptor) -> list[Attached]:
@@ -36,7 +38,7 @@ class Finder:
         seen: set[str] = set()
         level, depth = [root] if by_api or by_tag else [], 0
         while level:
-            parts = await each(level, lambda entry: _parts(source, entry), AT_ONCE)
+            parts = await each(level, lambda entry: self._parts(source, entry), AT_ONCE)
             subjects = sorted({digest for some in parts for digest in some} - seen)
             seen.update(subjects)
             check_extent(root.digest, depth, len(seen))
@@ -44,6 +46,17 @@ class Finder:
             found += [attached for attached, _ in results if attached.referrers or attached.tags]
             level, depth = [entry for _, entries in results for entry in entries], depth + 1
         return found
+
+    async def _parts(self, source: Repository, entry: Descriptor) -> list[str]:
+        """Its manifests' digests. They are remembered, so that an unchanged index is not read."""
+        if not entry.may_be_index:
+            return [entry.digest]
+        key = f"parts {entry.digest}"
+        digests = (self._hints.get(key) or "").split()
+        if not (digests and all(map(is_digest, digests))):
+            digests = [each.digest for each in (await load_graph(source, entry.digest)).manifests]
+            self._hints.set(key, " ".join(digests))
+        return digests
 
 
 async def attach(transfer: Transfer, attached: Attached) -> None:
@@ -60,12 +73,6 @@ async def attach(transfer: Transfer, attached: Attached) -> None:
 async def _has_attached_tags(source: Repository) -> bool:
     tags = await source.glance(None)
     return tags is None or any(map(is_attached_tag, tags))
-
-
-async def _parts(source: Repository, entry: Descriptor) -> list[str]:
-    if not entry.may_be_index:
-        return [entry.digest]
-    return [manifest.digest for manifest in (await load_graph(source, entry.digest)).manifests]
 
 
 async def _attached_to(source: Repository, subject: str) -> tuple[Attached, list[Descriptor]]:

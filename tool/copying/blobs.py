@@ -1,27 +1,24 @@
 """Blobs into one destination by the cheapest route: already there, mounted, or sent once."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from collections import Counter
+from contextlib import aclosing
 from enum import Enum, auto
 
 from tool.copying.budget import Budget
-from tool.copying.feeds import Feeds, Lane, Reader
+from tool.copying.feeds import Lane
+from tool.copying.parcel import Parcel
 from tool.copying.tally import Tally
-from tool.errors import ToolError, TransientError
+from tool.errors import ToolError
 from tool.events import Log
 from tool.hints import Hints
-from tool.http.retry import Attempts
 from tool.manifest import Descriptor, short
 from tool.reference import is_repository
-from tool.stores.base import Repository, Store, Upload
-from tool.tasks import Turns, together
+from tool.stores.base import Repository
+from tool.tasks import Turns
 from tool.units import format_size
 
-WORTH_ASKING = 1_500_000  # whether it is there, even where that is unlikely
 WORTH_TELLING = 10_000_000
-MOST_FAILURES = 2
+MOST_TAKEOVERS = 1
 
 
 class Route(Enum):
@@ -30,186 +27,99 @@ class Route(Enum):
     SENT = auto()
 
 
-@dataclass(slots=True)
-class _Parcel:
-    blob: Descriptor
-    source: Repository
-    target: Repository
-    reader: Reader | None = None
-    upload: Upload | None = None  # left open by a mount that did not happen
-    asked: bool = False
-
-
 class Shipper:
-    def __init__(
-        self, store: Store, feeds: Feeds, budget: Budget, hints: Hints, tally: Tally, deep: bool
-    ) -> None:
-        self._store = store
-        self._feeds = feeds
+    """When a blob fails, the next image that needs it takes over, but not all of them in turn."""
+
+    def __init__(self, lane: Lane, budget: Budget, hints: Hints, tally: Tally, deep: bool) -> None:
+        self._lane = lane
         self._budget = budget
         self._hints = hints
         self._tally = tally
         self._deep = deep
-        self._lane = Lane()
+        self._turns = Turns()
         self._holders: dict[str, str] = {}  # a repository that surely has each blob
         self._placed: set[tuple[str, str]] = set()
-        self._turns = Turns()
-        self._failures: defaultdict[str, list[tuple[str, str, ToolError]]] = defaultdict(list)
+        self._failures: Counter[str] = Counter()
+        self._given_up: dict[tuple[str, Repository, Repository], ToolError] = {}
 
     async def place(self, blob: Descriptor, source: Repository, target: Repository) -> Route:
         # One at a time for each repository: two at once can make a registry refuse a manifest.
-        async with self._turns.take((target.name, blob.digest)):
-            if (target.name, blob.digest) in self._placed:
+        async with self._turns.take(key := (target.name, blob.digest)):
+            if key in self._placed:
                 return Route.PRESENT
-            route = await self._try(_Parcel(blob, source, target))
-            self._placed.add((target.name, blob.digest))
-            self._hints.set(self._hint(blob), target.name)
+            if known := self._given_up.get((blob.digest, source, target)):
+                raise known.with_traceback(None)
+            try:
+                async with aclosing(Parcel(blob, source, target, self._lane)) as parcel:
+                    route = await self._route(parcel)
+            except ToolError as error:
+                self._failures[blob.digest] += 1
+                if self._failures[blob.digest] > MOST_TAKEOVERS:
+                    self._given_up[blob.digest, source, target] = error
+                raise
+            self._placed.add(key)
             return route
 
-    async def _try(self, parcel: _Parcel) -> Route:
-        """After a failure the next image that needs the blob takes over, but not for ever."""
-        ends = parcel.source.name, parcel.target.name
-        failures = self._failures.get(parcel.blob.digest, [])
-        if len(same := [f[2] for f in failures if f[:2] == ends]) >= MOST_FAILURES:
-            raise same[-1].with_traceback(None)
-        try:
-            return await self._route(parcel)
-        except ToolError as error:
-            self._failures[parcel.blob.digest].append((*ends, error))
-            raise
-        finally:
-            await self._give_up_seat(parcel)
-            if parcel.upload and not _is_cancelled():
-                await parcel.upload.cancel()
-
-    async def _route(self, parcel: _Parcel) -> Route:
-        digest = parcel.blob.digest
-        if self._deep and await self._is_present(parcel):
-            return self._settled(parcel, Route.PRESENT)
-        guess = self._guess(parcel)
-        if guess not in (None, parcel.target.name) and await self._mount(parcel, guess):
-            return self._settled(parcel, Route.MOUNTED)
-        async with self._turns.take(digest):
-            if digest not in self._holders and len(self._failures.get(digest, ())) < MOST_FAILURES:
-                return await self._deliver(parcel, guess == parcel.target.name)
+    async def _route(self, parcel: Parcel) -> Route:
+        digest, guess = parcel.blob.digest, self._guess(parcel)
+        if (self._deep or guess == parcel.target.name) and await parcel.is_present():
+            return self._arrived(parcel, Route.PRESENT)
+        if guess and guess != parcel.target.name and await parcel.mount(guess):
+            return self._arrived(parcel, Route.MOUNTED)
+        async with self._turns.take(digest):  # the first sends it, and the rest then mount it
+            if digest not in self._holders and self._failures[digest] <= MOST_TAKEOVERS:
+                return self._arrived(parcel, await self._deliver(parcel))
         holder = self._holders.get(digest)
-        if holder != guess and await self._mount(parcel, holder):
-            return Route.MOUNTED
-        return await self._deliver(parcel, guess == parcel.target.name)
+        if holder and holder != guess and await parcel.mount(holder):
+            return self._arrived(parcel, Route.MOUNTED)
+        return self._arrived(parcel, await self._deliver(parcel))
 
-    def _guess(self, parcel: _Parcel) -> str | None:
-        """A repository here that probably has the blob."""
-        if parcel.source.store.host == self._store.host:
-            return parcel.source.name
-        name = self._holders.get(parcel.blob.digest) or self._hints.get(self._hint(parcel.blob))
-        return name if is_repository(name) else None
-
-    async def _deliver(self, parcel: _Parcel, seen_there: bool) -> Route:
-        parcel.reader = self._feeds.reader(parcel.source, parcel.blob, self._lane)
-        likely = seen_there or await parcel.target.may_have_tags()
-        if likely and await self._is_present(parcel):
-            return self._settled(parcel, Route.PRESENT)
-        self._tally.bytes_total += parcel.blob.size
-        route = None
-        try:
-            async with self._budget.share(parcel.blob):
-                route = await self._send(parcel)
-        finally:
-            if route is not Route.SENT:
-                self._tally.bytes_total -= parcel.blob.size
-        return self._settled(parcel, route)
-
-    async def _open_upload(self, parcel: _Parcel) -> bool:
-        """Tells whether the blob is there after all, as an interrupted run leaves it."""
-        # Opening by a mount from the same repository finds that out at no cost, if it mounts.
-        found = [] if parcel.upload else [self._mount(parcel, parcel.target.name)]
-        if parcel.blob.size >= WORTH_ASKING:
-            found.append(self._is_present(parcel))
-        return any(await together(found))
-
-    async def _is_present(self, parcel: _Parcel) -> bool:
-        asked, parcel.asked = parcel.asked, True
-        return not asked and await parcel.target.has_blob(parcel.blob)
-
-    async def _mount(self, parcel: _Parcel, holder: str | None) -> bool:
-        if holder is None:
-            return False
-        if parcel.upload:
-            await parcel.upload.cancel()
-        parcel.upload = None
-        parcel.upload = await parcel.target.begin_upload(parcel.blob, holder)
-        return not parcel.upload
-
-    async def _send(self, parcel: _Parcel) -> Route:
-        attempts = Attempts(self._store.retries)
-        while True:
-            if await self._open_upload(parcel):
-                return Route.PRESENT
-            try:
-                await self._stream(parcel)
-                return Route.SENT
-            except TransientError as error:  # a half-done upload can't be trusted: open a new one
-                await self._give_up_seat(parcel)
-                await attempts.failed(error)
-
-    async def _stream(self, parcel: _Parcel) -> None:
+    async def _deliver(self, parcel: Parcel) -> Route:
         blob, tally = parcel.blob, self._tally
-        upload, parcel.upload = parcel.upload, None
-        reader = parcel.reader = parcel.reader or self._feeds.reader(
-            parcel.source, blob, self._lane
-        )
-        done = 0
-
-        async def counted() -> AsyncGenerator[bytes]:
-            nonlocal done
-            async for chunk in reader:
-                yield chunk
-                done += len(chunk)
-                tally.bytes_done += len(chunk)
-
-        assert upload
+        parcel.take_seat()
+        if await parcel.target.may_have_tags() and await parcel.is_present():
+            return Route.PRESENT
+        tally.bytes_waiting += blob.size
         try:
-            await upload.send(counted())
+            async with self._budget.share(blob):
+                if not await parcel.send(tally):
+                    return Route.PRESENT
         finally:
-            tally.bytes_done -= done
-        tally.bytes_done += blob.size
+            tally.bytes_waiting -= blob.size
         tally.bytes_sent += blob.size
         if blob.size >= WORTH_TELLING:
             size = format_size(blob.size)
             tally.emit(Log(f"sent       {short(blob.digest)} ({size}) to {parcel.target.location}"))
+        return Route.SENT
 
-    async def _give_up_seat(self, parcel: _Parcel) -> None:
-        if reader := parcel.reader:
-            parcel.reader = None
-            await self._feeds.release(reader)
+    def _guess(self, parcel: Parcel) -> str | None:
+        """A repository at the destination that probably has the blob."""
+        if parcel.source.store.host == parcel.target.store.host:
+            return parcel.source.name
+        name = self._holders.get(parcel.blob.digest) or self._hints.get(_hint(parcel))
+        return name if is_repository(name) else None
 
-    def _settled(self, parcel: _Parcel, route: Route) -> Route:
+    def _arrived(self, parcel: Parcel, route: Route) -> Route:
         self._holders.setdefault(parcel.blob.digest, parcel.target.name)
+        self._hints.set(_hint(parcel), parcel.target.name)
         return route
-
-    def _hint(self, blob: Descriptor) -> str:
-        return f"blob {self._store.identity} {blob.digest}"
 
 
 class Estimator(Shipper):
     """Finds out which route each blob would take, and sends nothing."""
 
-    async def place(self, blob: Descriptor, source: Repository, target: Repository) -> Route:
-        parcel = _Parcel(blob, source, target)
+    async def _route(self, parcel: Parcel) -> Route:
+        blob, store = parcel.blob, parcel.target.store
         async with self._turns.take(blob.digest):
-            known = blob.digest in self._holders
-            if (self._deep or not known) and await target.has_blob(blob):
-                return self._settled(parcel, Route.PRESENT)
-            if known or await self._could_mount(parcel):
-                return self._settled(parcel, Route.MOUNTED)
+            guess, known = self._guess(parcel), blob.digest in self._holders
+            self._holders.setdefault(blob.digest, parcel.target.name)
+            if (self._deep or not known) and await parcel.is_present():
+                return Route.PRESENT
+            if known or (guess and await store.repository(guess).has_blob(blob)):
+                return Route.MOUNTED
             self._tally.bytes_sent += blob.size
-            return self._settled(parcel, Route.SENT)
-
-    async def _could_mount(self, parcel: _Parcel) -> bool:
-        guess = self._guess(parcel)
-        return guess is not None and await self._store.repository(guess).has_blob(parcel.blob)
+            return Route.SENT
 
 
-def _is_cancelled() -> bool:
-    task = asyncio.current_task()
-    return bool(task and task.cancelling())
+def _hint(parcel: Parcel) -> str:
+    return f"blob {parcel.target.store.identity} {parcel.blob.digest}"

@@ -8,7 +8,7 @@ from tool.choosing.choice import Choice
 from tool.copying.attachments import Attached, Finder, attach
 from tool.copying.blobs import Estimator, Shipper
 from tool.copying.budget import Budget
-from tool.copying.feeds import Feeds
+from tool.copying.feeds import Feeds, Lane
 from tool.copying.tally import Tally
 from tool.copying.transfer import Destination, Transfer
 from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, ToolError
@@ -40,7 +40,7 @@ class Copier:
         self._tally = tally
         self._checkpoint = checkpoint
         self._feeds = Feeds()
-        self._finder = Finder()
+        self._finder = Finder(hints)
         self._looks: dict[Reference, asyncio.Task[str]] = {}
 
     def look_ahead(self, destination: Reference) -> None:
@@ -56,12 +56,12 @@ class Copier:
             queues.setdefault(store, []).append(choice)
         if len(queues) > 1 and self._looks:  # those that start together can share their reads
             await asyncio.wait(self._looks.values(), timeout=HEAD_START)
-        await together(self._copy_to(*queue, len(queues)) for queue in queues.items())
+        await together(self._copy_to(queue, len(queues)) for queue in queues.values())
 
-    async def _copy_to(self, store: Store, choices: list[Choice], sharers: int) -> None:
+    async def _copy_to(self, choices: list[Choice], sharers: int) -> None:
         kind = Estimator if self._job.dry_run else Shipper
         budget = Budget(max(BYTES_AT_ONCE // sharers, BYTES_AT_ONCE * 2 // 3))
-        shipper = kind(store, self._feeds, budget, self._hints, self._tally, self._job.deep)
+        shipper = kind(Lane(self._feeds), budget, self._hints, self._tally, self._job.deep)
         destination = Destination(shipper)
         at_once = max(IMAGES_AT_ONCE // sharers, IMAGES_AT_ONCE // 8)
         await each(choices, lambda choice: self._copy(choice, destination), at_once)

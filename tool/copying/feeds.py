@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from tool.manifest import Descriptor
 from tool.stores.base import Repository
@@ -14,35 +15,24 @@ BACKLOG = 6 * 2**20  # held for one destination's uploads that have yet to start
 PATIENCE = 2.0  # seconds, for each blob
 
 
-class Lane:
-    """What is held in memory for one destination."""
+Feeds = WeakValueDictionary[tuple[str, int], "_Feed"]
+"""The latest read of each blob, for as long as it has a reader."""
 
-    def __init__(self) -> None:
+
+class Lane:
+    """One destination's seats at the reads, and what is held in memory for them."""
+
+    def __init__(self, feeds: Feeds) -> None:
+        self._feeds = feeds
         self.held = 0
         self.lags = False
 
-
-class Feeds:
-    def __init__(self) -> None:
-        self._feeds: dict[tuple[str, int], _Feed] = {}
-
-    def reader(self, source: Repository, blob: Descriptor, lane: Lane) -> "Reader":
+    def reader(self, source: Repository, blob: Descriptor) -> "Reader":
         """Takes a seat at the blob's next read. Nothing is read until a reader asks."""
-        key = blob.digest, blob.size
-        feed = self._feeds.get(key)
-        if not feed or feed.download.offset:
-            feed = self._feeds[key] = _Feed(Download(blob))
-        return Reader(source, feed, lane)
-
-    async def release(self, reader: "Reader") -> None:
-        feed = reader.feed
-        reader.leave()
-        key = feed.download.blob.digest, feed.download.blob.size
-        if not feed.readers and self._feeds.get(key) is feed:
-            del self._feeds[key]
-        # Those yet to start may be queued behind an upload that waits for this connection.
-        if not any(other.started for other in feed.readers):
-            await feed.pause()
+        feed = self._feeds.get((blob.digest, blob.size))
+        if not feed or not feed.readers or feed.download.offset:
+            feed = self._feeds[blob.digest, blob.size] = _Feed(Download(blob))
+        return Reader(source, feed, self)
 
 
 class Reader:
@@ -91,10 +81,13 @@ class Reader:
         self.feed = _Feed(download.fork() if self.started else Download(download.blob))
         self.feed.readers.add(self)
 
-    def leave(self) -> None:
+    async def close(self) -> None:
         self._drop_chunks()
         self.feed.readers.discard(self)
         self.feed.moved.set()
+        # Those yet to start may be queued behind an upload that waits for this connection.
+        if not any(other.started for other in self.feed.readers):
+            await self.feed.pause()
 
     def _drop_chunks(self) -> None:
         self._chunks.clear()

@@ -14,7 +14,8 @@ class Tally:
         self._outcomes: Counter[str] = Counter()
         self._images = self._unresolved = 0
         self._shown: Progress | None = None
-        self.bytes_done = self.bytes_total = self.bytes_sent = self.bytes_saved = 0
+        self.bytes_sent = self.bytes_saved = 0
+        self.bytes_waiting = self.bytes_moving = 0  # of unfinished blobs: in all, and so far
 
     def emit(self, event: Event) -> None:
         match event:
@@ -30,8 +31,8 @@ class Tally:
         progress = Progress(
             self._outcomes.total(),
             self._images,
-            self.bytes_done,
-            self.bytes_total,
+            self.bytes_sent + self.bytes_moving,
+            self.bytes_sent + self.bytes_waiting,
             self.bytes_sent,
             self.bytes_saved,
         )

@@ -70,7 +70,7 @@ class Gate:
         now = time.monotonic()
         if now >= self._resume_at:
             self._pauses += 1
-            self.limit = min(self.limit, self._active)
+            self.limit = min(self.limit, max(self._active, FEWEST_CONNECTIONS))
             self._floor = max(1, min(self.limit // 2, 4))
         self.limit = max(self._floor, self.limit - 1)
         wait = max(refusal.wait or 0, FIRST_PAUSE * 2 ** (self._pauses - 1))
