@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
@@ -12,12 +13,13 @@ from django.db.models import Model, Q, QuerySet, TextChoices
 from django.db.models.lookups import Exact
 from django.utils import timezone
 
-from portal.indexing import Unindexed, distinct_values
+from portal.indexing import SORTED_TIME, Unindexed, distinct_values
 from portal.paging import Cursor
 
 Row = TypeVar("Row", bound=Model)
 EARLIEST, LATEST = date(1900, 1, 1), date(9000, 1, 1)  # so that any time zone can be applied
 MAX_SELECTION = 900
+RARE = 2000  # rows
 
 
 class DayField(forms.DateField):
@@ -136,25 +138,33 @@ class ListFilter(DateRangeForm, Generic[Row]):
         values = {column: self.cleaned_data[name] for name, column in self.columns.items()}
         return {column: value for column, value in values.items() if value}
 
-    def limits(self) -> Q:
+    def limits(self, time_field: str = "") -> Q:
         ids = self.cleaned_data["ids"]
-        return self.during(self.time_field) & (Q(pk__in=ids) if ids else Q())
+        return self.during(time_field or self.time_field) & (Q(pk__in=ids) if ids else Q())
 
-    @property
+    @cached_property
     def leader(self) -> str | None:
-        """The column through whose index a page is found."""
-        return next(iter(self.wanted()), None)
+        """The column through whose index a page is found: one whose value is rare, or the first."""
+        wanted = self.wanted()
+        rare = (name for name in wanted if not self.having(name, wanted[name])[RARE:].exists())
+        return next(chain(rare if len(wanted) > 1 else (), wanted), None)
+
+    def having(self, column: str, value: Any) -> QuerySet[Any]:
+        return self.model._default_manager.filter(**{column: value})
 
     def led(self) -> QuerySet[Row]:
         """The same as `rows`, with no choice of index left to SQLite."""
-        return self.model._default_manager.filter(self.limits(), *self.checks(self.leader))
-
-    def checks(self, indexed: str | None) -> list[Q | Exact[Any]]:
-        return [
-            Q(**{column: value}) if column == indexed else Exact(Unindexed(column), value)
+        checks = (
+            Q(**{column: value}) if column == self.leader else Exact(Unindexed(column), value)
             for column, value in self.wanted().items()
-        ]
+        )
+        return self.model._default_manager.filter(self.limits(), *checks)
 
     def page(self, cursor: Cursor) -> list[Row]:
         """A page's worth of rows from the cursor on, and one more if there is one."""
-        return list(cursor.by_time(self.led())[: cursor.reach])
+        return self.fetch(cursor.by_time(self.led()).values("pk")[: cursor.reach], cursor)
+
+    def fetch(self, ids: QuerySet[Any, Any], cursor: Cursor, *conditions: Q) -> list[Row]:
+        """Finding ids first keeps a search within its index, which is what PostgreSQL then picks."""
+        rows = self.model._default_manager.filter(*conditions, pk__in=ids).alias(time=SORTED_TIME)
+        return list(cursor.by_time(rows, "time")[: cursor.reach])

@@ -3,7 +3,11 @@
 from typing import Any
 
 from django.db import connection, models
+from django.db.models.functions import Coalesce
 from django.db.models.lookups import StartsWith
+
+# A row's time, in a form that no index has: else a database may walk all history to save a sort.
+SORTED_TIME = Coalesce("at", "at")
 
 
 class SearchField(models.CharField):
@@ -26,7 +30,7 @@ class SearchField(models.CharField):
 
 @models.CharField.register_lookup
 class Prefix(StartsWith):
-    """`startswith` that an index answers. On PostgreSQL, make that index with `prefix_index`."""
+    """`startswith` that an index answers. On PostgreSQL, it must have text_pattern_ops."""
 
     lookup_name = "prefix"
 
@@ -38,18 +42,9 @@ class Prefix(StartsWith):
         return StartsWith(self.lhs, self.rhs).as_sql(compiler, connection)
 
 
-def time_index(*fields: str) -> models.Index:
-    """Gives the rows that have given values in the order of their time."""
-    return models.Index(fields=[*fields, "at", "id"])
-
-
-def prefix_index(field: str) -> models.Index:
-    """Finds the rows whose field begins with a text, and holds all that sorting them takes."""
-    return models.Index(
-        name=f"{field}_prefix",
-        fields=[field, "at", "id"],
-        opclasses=["varchar_pattern_ops", "timestamptz_ops", "int8_ops"],
-    )
+def time_index(*fields: str, also: str = "") -> models.Index:
+    """Gives the rows that have given values in the order of their time. It can check `also`."""
+    return models.Index(fields=[*fields, "at", "id", *filter(None, [also])])
 
 
 class Unindexed(models.Func):

@@ -27,16 +27,16 @@ class Cursor:
     def by_id(self, rows: QuerySet[Row], key: str = "pk") -> QuerySet[Row]:
         if self.row:
             rows = rows.filter(self._beyond(key, self.row))
-        return rows.order_by(*self.order(key))
+        return rows.order_by(*self._order(key))
 
-    def by_time(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+    def by_time(self, rows: QuerySet[Row, Any], key: str = "at") -> QuerySet[Row, Any]:
         if self.row:
             at = Subquery(rows.model._default_manager.filter(pk=self.row).values("at"))
-            later = self._beyond("at", at) | self._beyond("pk", self.row)
-            rows = rows.filter(self._beyond("at", at, inclusive=True), later)
-        return rows.order_by(*self.order("at", "pk"))
+            later = self._beyond(key, at) | self._beyond("pk", self.row)
+            rows = rows.filter(self._beyond(key, at, inclusive=True), later)
+        return rows.order_by(*self._order(key, "pk"))
 
-    def order(self, *keys: str) -> list[str]:
+    def _order(self, *keys: str) -> list[str]:
         return [key if self.backwards else f"-{key}" for key in keys]
 
     def context(self, found: Sequence[Model]) -> dict[str, Any]:

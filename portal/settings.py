@@ -200,7 +200,10 @@ if database["ENGINE"].endswith("sqlite3"):
     }
 else:
     # A host that freezes inside a transaction must not keep its locks.
-    options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=20s"}
+    session = "-c idle_in_transaction_session_timeout=20s"
+    # Starting a compiler or more processes takes longer than any page's query.
+    session += " -c jit=off -c max_parallel_workers_per_gather=0"
+    options = {"connect_timeout": 5, "options": session}
 database["OPTIONS"] = options | database.get("OPTIONS", {})
 DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 

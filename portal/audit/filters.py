@@ -6,7 +6,7 @@ from portal.filters import ListFilter, NameField, OneOf
 
 class AuditFilter(ListFilter[AuditEntry]):
     model = AuditEntry
-    columns = {"subject": "subject_key", "kind": "kind", "action": "action", "actor": "actor"}
+    columns = {"subject": "subject_key", "actor": "actor", "action": "action", "kind": "kind"}
 
     actor = NameField(AuditEntry, "actor", label="Person")
     action = NameField(AuditEntry, "action")

@@ -25,7 +25,13 @@ class AuditEntry(models.Model):
     class Meta:
         verbose_name_plural = "audit entries"
         default_permissions = ["view"]
-        indexes = [time_index(), *map(time_index, ["actor", "action", "kind", "subject_key"])]
+        indexes = [
+            time_index(),
+            time_index("actor", also="action"),
+            time_index("action", also="kind"),
+            time_index("kind"),
+            time_index("subject_key"),
+        ]
 
     def __str__(self) -> str:
         return " ".join(filter(None, [self.action, self.kind, self.subject]))

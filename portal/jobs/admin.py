@@ -53,7 +53,7 @@ class TaskRunAdmin(HistoryAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        if run := self.get_object(request, object_id):
+        if request.method == "GET" and (run := self.get_object(request, object_id)):
             return redirect(run)
         return super().change_view(request, object_id, *args, **kwargs)
 

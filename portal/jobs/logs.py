@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.decorators import login_required
+from django.db.models import Q
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.safestring import mark_safe
@@ -71,7 +72,11 @@ def _stretch(run: TaskRun, line: int) -> dict[str, Any]:
 
 def _matches(run: TaskRun, text: str, line: int) -> dict[str, Any]:
     matching = run.lines.filter(number__gte=line, text__icontains=text).order_by("number")
-    found = list(matching.values_list("number", "level", "text")[: LINES_A_PAGE + 1])
+    found: list[tuple[int, str, str]] = []
+    # Near lines first: PostgreSQL would sift the whole log before it took a page of it.
+    for part in (Q(number__lt=line + LINES_A_CHUNK), Q(number__gte=line + LINES_A_CHUNK)):
+        wanted = LINES_A_PAGE + 1 - len(found)
+        found += matching.filter(part).values_list("number", "level", "text")[:wanted]
     return {
         "lines": found[:LINES_A_PAGE],
         "first": line,

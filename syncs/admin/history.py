@@ -6,7 +6,7 @@ from portal.admin import SINCE, HistoryAdmin, links_for
 from portal.templatetags.portal import badge, moment
 from syncs.history.filters import ImageFilter
 from syncs.models import ImageResult
-from syncs.models.runs import Outcome
+from syncs.models.images import Outcome
 from syncs.templatetags.formats import digest
 
 

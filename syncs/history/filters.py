@@ -3,24 +3,18 @@ from operator import or_
 from typing import Any
 
 from django import forms
-from django.db.models import (
-    BigIntegerField,
-    F,
-    Prefetch,
-    Q,
-    QuerySet,
-    prefetch_related_objects,
-)
+from django.db.models import BigIntegerField, F, Prefetch, Q, QuerySet, prefetch_related_objects
 from django.db.models.expressions import RawSQL
-from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
 from portal.filters import ListFilter, NameField, OneOf
+from portal.indexing import SORTED_TIME, Unindexed
 from portal.jobs.filters import BaseRunFilter
 from portal.jobs.models import TaskRun
 from portal.paging import Cursor
 from syncs.history.search import ways_to_match
 from syncs.models import ImageResult, RunRegion, SyncRun
-from syncs.models.runs import Outcome
+from syncs.models.images import Outcome
 
 
 class RunFilter(BaseRunFilter[SyncRun]):
@@ -28,8 +22,8 @@ class RunFilter(BaseRunFilter[SyncRun]):
     columns = {
         "plan": "plan",
         "actor": "actor",
-        "status": "status",
         "region": "regions__name",
+        "status": "status",
         "trigger": "trigger",
     }
     field_order = ["status", "region", "plan"]
@@ -66,23 +60,28 @@ class ImageFilter(ListFilter[ImageResult]):
         return found
 
     def _find(self, cursor: Cursor) -> list[ImageResult]:
-        in_order = cursor.by_time(super().rows())
+        in_order = cursor.by_time(super().rows()).values("pk")
         if not (text := self.cleaned_data["q"]):
-            return list(in_order[: cursor.reach])
+            return self.fetch(in_order[: cursor.reach], cursor)
         # What is common fills a page from the nearest rows. For the rest, sorting is less work.
         ways = ways_to_match(text)
-        nearest = Q(pk__in=in_order.values("pk")[: self.RECENT])
-        found = self._first(nearest & reduce(or_, ways), cursor)
+        found = self.fetch(in_order[: self.RECENT], cursor, reduce(or_, ways))
         if len(found) == cursor.reach:
             return found
-        rows = _sorted(
-            cursor.by_time(ImageResult.objects.filter(self.limits(), *self.checks(None))), cursor
-        )
-        firsts = (Q(pk__in=rows.filter(way).values("pk")[: cursor.reach]) for way in ways)
-        return self._first(reduce(or_, firsts), cursor)
+        first, *others = (self._best(way, cursor) for way in ways)
+        return self.fetch(first.union(*others), cursor)
 
-    def _first(self, condition: Q, cursor: Cursor) -> list[ImageResult]:
-        return list(_sorted(ImageResult.objects.filter(condition), cursor)[: cursor.reach])
+    def _best(self, way: Q, cursor: Cursor) -> QuerySet[Any, Any]:
+        """The ids of a page of those that match in this way, from its index alone."""
+        outcome, region = self.cleaned_data["outcome"], self.cleaned_data["region"]
+        rows = ImageResult.objects.alias(time=SORTED_TIME).filter(
+            way,
+            self.limits("time"),
+            Exact(Unindexed("destination_region"), region) if region else Q(),
+            outcome__in=[outcome] if outcome else Outcome.values,
+        )
+        page = cursor.by_time(rows, "time").values("pk")[: cursor.reach]
+        return ImageResult.objects.filter(pk__in=page).values("pk")  # a union's parts take no limit
 
 
 class TraceFilter(ImageFilter):
@@ -90,8 +89,3 @@ class TraceFilter(ImageFilter):
 
     def page(self, cursor: Cursor) -> list[ImageResult]:
         return super().page(cursor) if self.cleaned_data["q"] else []
-
-
-def _sorted(rows: QuerySet[ImageResult], cursor: Cursor) -> QuerySet[ImageResult]:
-    """By time, in a way that no index gives: else the database may walk all history in order."""
-    return rows.alias(time=Coalesce("at", "at")).order_by(*cursor.order("time", "pk"))

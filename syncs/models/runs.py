@@ -2,8 +2,9 @@
 
 from django.db import models
 
-from portal.indexing import SearchField, prefix_index, time_index
+from portal.indexing import SearchField, time_index
 from portal.jobs.models import TaskRun
+from syncs.models.images import ImageRow, Outcome
 
 
 class SyncRun(TaskRun):
@@ -38,13 +39,6 @@ class RunRegion(models.Model):
         return self.name
 
 
-class Outcome(models.TextChoices):
-    PENDING = "pending"
-    COPIED = "copied"
-    UNCHANGED = "unchanged"
-    FAILED = "failed"
-
-
 class ReferencePart(SearchField):
     def part(self, text: str) -> str:
         return text.partition("/")[2]
@@ -55,34 +49,19 @@ class LastReferencePart(SearchField):
         return text.rpartition("/")[2]
 
 
-class ImageResult(models.Model):
-    """What became of one image at one destination.
+def search_index(field: str) -> models.Index:
+    """Finds where a field begins with a text, and holds all that narrowing and sorting take."""
+    return models.Index(
+        name=f"{field}_prefix",
+        fields=["outcome", field, "at", "id", "destination_region"],
+        opclasses=["text_ops", "text_pattern_ops", "timestamptz_ops", "int8_ops", "text_ops"],
+    )
 
-    A failure to choose any image has a row too. It names a repository or a prefix, with no tag.
-    """
 
-    class Subject(models.TextChoices):
-        IMAGE = "image"
-        REPOSITORY = "repository"
-        PREFIX = "prefix"
+class ImageResult(ImageRow):
+    """What became of one image at one destination."""
 
     run = models.ForeignKey(SyncRun, models.PROTECT, related_name="images", db_index=False)
-    subject = models.CharField(max_length=10, choices=Subject, default=Subject.IMAGE)
-    source = models.CharField(max_length=700)
-    destination = models.CharField(max_length=700)
-    source_region = models.CharField(max_length=60)
-    destination_region = models.CharField(max_length=60)
-    source_digest = models.CharField(max_length=135, blank=True)
-    digest = models.CharField(
-        max_length=135, blank=True, help_text="Differs from the source's under a platform filter."
-    )
-    previous_digest = models.CharField(
-        max_length=135, blank=True, help_text="What the destination's tag pointed to before."
-    )
-    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING)
-    bytes_sent = models.PositiveBigIntegerField(default=0)
-    error = models.TextField(blank=True)
-    at = models.DateTimeField("time")
 
     # For searching: "shop/1.4/api:v1" is a path, and "api:v1" a name.
     source_path = ReferencePart(of="source", max_length=400)
@@ -101,13 +80,10 @@ class ImageResult(models.Model):
             time_index("outcome"),
             time_index("destination_region"),
             time_index("destination_region", "outcome"),
-            *map(prefix_index, ["source_digest", "digest", "previous_digest"]),
-            *map(prefix_index, ["source_path", "source_name"]),
-            *map(prefix_index, ["destination_path", "destination_name"]),
+            *map(search_index, ["source_digest", "digest", "previous_digest"]),
+            *map(search_index, ["source_path", "source_name"]),
+            *map(search_index, ["destination_path", "destination_name"]),
         ]
-
-    def __str__(self) -> str:
-        return self.destination
 
     @property
     def replaced(self) -> str:

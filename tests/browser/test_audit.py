@@ -66,7 +66,7 @@ def test_a_new_token_works_in_the_api_reference_which_loads_nothing_foreign(page
     server, requested = start_server(), []
     page.on("request", lambda request: requested.append(request.url))
     sign_in(page, server, "Viewer")
-    page.get_by_role("link", name="Tokens").click()
+    page.get_by_role("link", name="API tokens").click()
     page.get_by_label("Name").fill("pipeline")
     page.get_by_role("button", name="Make a token").click()
     token = page.locator("#new-token").inner_text()

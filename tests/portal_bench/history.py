@@ -94,7 +94,12 @@ def _request(path, region):
     hosts = {f"registry.{name}.test": name for name in ("east", region)}
     source, destination = (f"{host}/{path}" for host in hosts)
     rule = {"source": source, "destinations": [destination], "prefix": True, "tags": {"newest": 1}}
-    order = {"job": {"rules": [rule]}, "regions": hosts, "claims": [destination], "timeout": 3600}
+    order = {
+        "job": {"rules": [rule], "referrers": True, "overwrite": True},
+        "regions": hosts,
+        "claims": [destination],
+        "timeout": 3600,
+    }
     return json.dumps(order | {"source_region": "east", "destination_regions": [region]})
 
 

@@ -84,7 +84,7 @@ def paths(runs):
 
 
 OTHERS = [
-    *("/", "/sync/", "/releases/", "/workers/", "/exports/", "/tokens/", "/healthz"),
+    *("/", "/sync/", "/releases/", "/workers/", "/exports/", "/tokens/", "/healthz", "/login/"),
     *(f"/admin/syncs/{model}/" for model in ("syncplan", "region", "registry", "credential")),
     *("/admin/", "/admin/auth/user/", "/runs/2/log/raw/", "/api/v1/plans", "/api/v1/exports"),
     *("/api/v1/runs/1", "/api/v1/runs/1/output", "/api/v1/runs/2/images"),

@@ -13,8 +13,10 @@ from django.urls import URLResolver, get_resolver, resolve
 from portal.jobs.models import Batch, TaskRun
 from portal.models import ApiToken
 from portal.navigation import menu_for
-from syncs.models import Registry
+from syncs.models import Registry, SyncRun
 from syncs.notices.models import NoticeTarget
+from syncs.orders import plan_order
+from syncs.previews import start_previews
 from syncs.starting import inspect_registries, start_plans
 from tests.portal.access import rights
 from tests.site.setup import COMMAND, add_plan, add_region, make_user
@@ -27,13 +29,15 @@ def things(db, api):
     owner = api("Auditor", "owner")
     add_region("east", password="not-a-real-one")
     add_region("west")
-    run, failure = start_plans([add_plan()] * 2, COMMAND, Batch())
+    plan = add_plan()
+    run, failure = start_plans([plan] * 2, COMMAND, Batch())
     add_image(failure, outcome="failed")
-    TaskRun.objects.filter(pk=failure.pk).update(status="failed")
+    SyncRun.objects.filter(pk=failure.pk).update(status="failed", selected=True, failed=1)
     NoticeTarget.objects.create(name="chat")
     found = {
         "run": run.pk,
         "failure": failure.pk,
+        "preview": start_previews([plan_order(plan)], COMMAND)[0].pk,
         "batch": run.batch_id,
         "run_type": ContentType.objects.get_for_model(TaskRun).pk,
         "token": ApiToken.objects.get().pk,
@@ -55,26 +59,20 @@ def routes(patterns, prefix=""):
 
 
 def visitor(role):
-    """Makes `ask(method, path)`, whose effects are undone."""
-    signed_in, token = Client(), {}
+    """Makes `ask(method, path, headers)`, whose effects are undone."""
+    client, token = Client(), {}
     if role != "stranger":
-        signed_in.force_login(user := make_user(role))
-        token = {"Authorization": f"Bearer {ApiToken.issue(user)}"}
+        client.force_login(user := make_user(role))
+        token = {"Authorization": f"Bearer {ApiToken.issue(user)}"}  # which only the API heeds
+    cookies = client.cookies
 
     def ask(method, path, headers):
-        client = Client(headers=headers | token)  # a page heeds no token
-        client.cookies = deepcopy(signed_in.cookies)
+        client.cookies = deepcopy(cookies)
+        body = json.dumps(rights.BODIES.get(path, {}))
         with transaction.atomic():
-            if method == "GET":
-                response = client.get(path)
-            elif path.startswith("/api/"):
-                response = client.generic(
-                    method, path, json.dumps(rights.BODIES.get(path, {})), "application/json"
-                )
-            else:
-                response = client.post(path)
+            reply = client.generic(method, path, body, "application/json", headers=headers | token)
             transaction.set_rollback(True)
-        return response
+        return reply
 
     return ask
 

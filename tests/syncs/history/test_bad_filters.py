@@ -7,7 +7,8 @@ from tests.syncs.history.records import add_image, add_run, listed
 
 LISTS = ["/runs/", "/images/", "/trace/", "/audit/", "/sign-ins/"]
 LISTS += ["/admin/jobs/taskrun/", "/admin/syncs/imageresult/"]
-FIELDS = ["q", "start", "end", "ids", "status", "outcome", "actor", "region", "kind", "subject", "address", "before", "after"]
+FIELDS = ["q", "start", "end", "ids", "status", "outcome", "actor"]
+FIELDS += ["region", "kind", "subject", "address", "before", "after"]
 
 
 @pytest.mark.parametrize(
