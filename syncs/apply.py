@@ -53,12 +53,17 @@ class _Applier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.changes: list[Change] = []
+        self._entered: dict[
+            tuple[int, str], str
+        ] = {}  # the file's passwords, by credential and host
 
     def credential(self, entry: Any) -> None:
         with _entry("credential", entry, "name", CredentialForm, *PASSWORD_KEYS) as (name, fields):
             stored = Credential.objects.filter(name=name).first() or Credential()
             with self._noting(f"credential {name}", stored):
-                save_entry(CredentialForm, stored, entry, password=self._password(fields))
+                password = self._password(fields)
+                save_entry(CredentialForm, stored, entry, password=password)
+            self._entered[stored.pk, stored.host] = password
 
     def region(self, entry: Any) -> None:
         with _entry("region", entry, "name", RegionForm, "registries") as (name, fields):
@@ -80,6 +85,8 @@ class _Applier:
                 if not (credential := Credential.objects.filter(name=name).first()):
                     raise ConfigError(f"There is no credential named {name!r}.")
                 values["credential"] = credential.pk
+            in_use = values.get("credential", stored.credential_id)
+            values["password"] = values["password"] or self._entered.get((in_use, host), "")
             with self._noting(f"registry {host}", stored):
                 save_entry(RegistryForm, stored, entry, **values)
 

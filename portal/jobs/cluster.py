@@ -1,18 +1,14 @@
 """One lane's django-q2 cluster. The only module that leans on django-q2's internals."""
 
-import fcntl
 import os
 import signal
 import socket
-import tempfile
 import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from multiprocessing import Value
-from typing import Any
 
 from django.conf import settings
 from django.db import Error, connection, transaction
@@ -28,30 +24,11 @@ from setproctitle import getproctitle, setproctitle
 
 from portal.jobs import chores, runner
 from portal.jobs.broker import LeaseBroker
+from portal.jobs.forksafe import FileLock, Flag, shared_value
 from portal.jobs.models import Cluster
 from portal.supervisor import Service
 
 FORGET_AFTER = timedelta(days=1)
-
-
-class FileLock:
-    """A lock between processes that the kernel frees when its holder is killed.
-
-    django-q2's own are semaphores: a worker killed while idle dies holding the queue's, and the
-    cluster never runs another job.
-    """
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (open as long as the cluster is)
-
-    def acquire(self, *how_long: Any) -> bool:
-        fcntl.lockf(self._file, fcntl.LOCK_EX)
-        return True
-
-    def release(self, *error: Any) -> None:
-        fcntl.lockf(self._file, fcntl.LOCK_UN)
-
-    __enter__, __exit__ = acquire, release
 
 
 class Lane(Sentinel):  # type: ignore[misc]
@@ -61,18 +38,18 @@ class Lane(Sentinel):  # type: ignore[misc]
         Conf.WORKERS, Conf.SCHEDULER = settings.JOB_LANES[name], False  # see _run_schedules
         broker = LeaseBroker(name)
         broker.cluster_id = uuid.uuid4()
-        super().__init__(runner.Flag(), runner.Flag(), broker.cluster_id, broker, start=False)
+        super().__init__(Flag(), Flag(), broker.cluster_id, broker, start=False)
         # A drain stops the pusher at once, not at the guard's next round.
         self.event_out = self.stop_event
         for queue in (self.task_queue, self.result_queue):
             queue._rlock, queue._wlock = FileLock(), FileLock()
-            queue.size.count = _shared("i", 0)
+            queue.size.count = shared_value("i", 0)
         self._reported_at = -float("inf")
 
     @classmethod
     def serve(cls, name: str) -> None:
         lane = cls(name)
-        runner.halt = runner.Flag()
+        runner.halt = Flag()
         signal.signal(signal.SIGTERM, lane._on_signal)
         signal.signal(signal.SIGINT, lane._on_signal)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
@@ -88,7 +65,7 @@ class Lane(Sentinel):  # type: ignore[misc]
             runner.halt.set()
 
     def spawn_worker(self) -> None:
-        timer = _shared("f", -1)
+        timer = shared_value("f", -1)
         self.spawn_process(worker, self.task_queue, self.result_queue, timer, self.timeout)
 
     def status(self) -> str:
@@ -125,7 +102,3 @@ class Lane(Sentinel):  # type: ignore[misc]
 
 def lane_services(lanes: Iterable[str]) -> list[Service]:
     return [Service(f"{lane} cluster", partial(Lane.serve, lane)) for lane in lanes]
-
-
-def _shared(type_code: str, value: int) -> Any:
-    return Value(type_code, value, lock=FileLock())  # type: ignore[call-overload]

@@ -25,7 +25,7 @@ class BaseRunFilter(ListFilter[Run]):
 
     def in_order(self, cursor: Cursor) -> QuerySet[Run]:
         """Ordered by their `position`, which is their number."""
-        runs: QuerySet[Run] = self.led().annotate(position=self.position())
+        runs: QuerySet[Any] = self.led().annotate(position=self.position())
         if during := self.during(self.time_field):
             # The days as a span of numbers, which every index can go to. With a bare "id",
             # PostgreSQL would walk through all the runs outside those days to find its ends.

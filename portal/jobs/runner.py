@@ -7,7 +7,6 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.sharedctypes import RawValue
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
@@ -16,6 +15,7 @@ from django.utils import timezone
 from portal.encryption import WrongKey
 from portal.jobs import queue
 from portal.jobs.child import Child
+from portal.jobs.forksafe import Flag
 from portal.jobs.kinds import CannotStart, Verdict
 from portal.jobs.lease import Lease, LeaseLost
 from portal.jobs.models import Status, TaskRun
@@ -31,26 +31,6 @@ CHECK_CANCEL_EVERY = 0.25
 RENEW_EVERY = 1
 GRACE_BEFORE_KILL = 0.5
 MAX_BACKLOG = 5000
-
-
-class Flag:
-    """Shared with forked processes. It has no lock, which a killed process could take with it."""
-
-    def __init__(self) -> None:
-        self._value: Any = RawValue("b", 0)
-
-    def set(self) -> None:
-        self._value.value = 1
-
-    def is_set(self) -> bool:
-        return bool(self._value.value)
-
-    def wait(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not self.is_set() and time.monotonic() < deadline:
-            time.sleep(0.05)
-        return self.is_set()
-
 
 halt = Flag()  # stop now and requeue; each cluster puts its own here before it forks
 
@@ -89,11 +69,10 @@ class Attempt:
             child.send(instructions | {"lease": self.lease.seconds})
             stopped = self._watch(child, transcript, deadline=time.monotonic() + run.timeout)
             self._drain(child, transcript)
-        exit_status = child.exit_status or 0
         # A child that got to its end has done its work, even if it was being stopped just then.
-        if (closing := transcript.closing) and not (stopped and exit_status):
-            return lambda run: run.job.conclude(closing, exit_status)
-        return stopped or self._explain_exit(exit_status, transcript.last_complaint)
+        if stopped and child.exit_status != 0:
+            return stopped
+        return lambda run: _judge_exit(run, child.exit_status or 0, transcript)
 
     def _begin(self) -> tuple[TaskRun, dict[str, Any]]:
         with self.lease.holding() as run:
@@ -114,19 +93,28 @@ class Attempt:
             if time.monotonic() > deadline:
                 return lambda run: Verdict(Status.FAILED, f"Timed out after {run.timeout} s.")
             try:
-                if self._keep_in_touch(child, transcript):
+                if self._cancel_requested():
                     return queue.cancelled
-            except OUTAGE:  # the backlog keeps, and the child goes on while its lease lasts
-                connection.close()
-                time.sleep(0.1)
+                self._renew_if_due(child)
+                self._store_if_due(child, transcript)
+            except (
+                OUTAGE
+            ) as error:  # the backlog keeps, and the child goes on while its lease lasts
+                _reconnect_after(error)
         return None
 
-    def _keep_in_touch(self, child: Child, transcript: Transcript) -> bool:
-        """Renews and stores whatever is due. Returns whether the run was cancelled."""
-        now = time.monotonic()
+    def _cancel_requested(self) -> bool:
+        if time.monotonic() - self._checked_at < CHECK_CANCEL_EVERY:
+            return False
+        self._checked_at = time.monotonic()
+        return self.lease.cancel_requested()
+
+    def _renew_if_due(self, child: Child) -> None:
         if self.lease.age > min(RENEW_EVERY, self.lease.seconds / 6) and self.lease.renew():
             child.send({})
-        overdue = transcript.backlog and now - self._stored_at > STORE_EVERY
+
+    def _store_if_due(self, child: Child, transcript: Transcript) -> None:
+        overdue = transcript.backlog and time.monotonic() - self._stored_at > STORE_EVERY
         if overdue or transcript.checkpoint is not None or transcript.backlog > MAX_BACKLOG:
             with self.lease.holding() as run:
                 transcript.store(run)
@@ -134,10 +122,6 @@ class Attempt:
                 child.send({"stored": transcript.checkpoint})
             transcript.forget()
             self._stored_at = time.monotonic()
-        if now - self._checked_at < CHECK_CANCEL_EVERY:
-            return False
-        self._checked_at = now
-        return self.lease.cancel_requested()
 
     def _drain(self, child: Child, transcript: Transcript) -> None:
         """Ends a child that is still running, and keeps its last words."""
@@ -147,19 +131,22 @@ class Attempt:
             for stream, line in child.read(0.05):
                 transcript.add(stream, line)
 
-    def _explain_exit(self, exit_status: int, complaint: str) -> Judge:
-        if exit_status < 0:
-            return lambda run: queue.died(run, f"its process was killed by signal {-exit_status}")
-        if exit_status == os.EX_TEMPFAIL:  # how a child says that renewals stopped
-            return lambda run: queue.died(run, "its worker could not renew the lease in time")
-        reason = f"Its process ended with status {exit_status} before it had finished. {complaint}"
-        return lambda run: Verdict(Status.FAILED, reason.strip())
-
     def _settle(self, judge: Judge) -> None:
         with queue.locked(), self.lease.holding() as run:
             if self.transcript:
                 self.transcript.store(run)
             queue.settle(run, judge(run))
+
+
+def _judge_exit(run: TaskRun, exit_status: int, transcript: Transcript) -> Verdict:
+    if exit_status < 0:
+        return queue.died(run, f"its process was killed by signal {-exit_status}")
+    if exit_status == os.EX_TEMPFAIL:  # how a child says that renewals stopped
+        return queue.died(run, "its worker could not renew the lease in time")
+    if transcript.closing:
+        return run.job.conclude(transcript.closing, exit_status)
+    reason = f"Its process ended with status {exit_status} before it had finished."
+    return Verdict(Status.FAILED, f"{reason} {transcript.last_complaint}".strip())
 
 
 def _despite_outage(action: Callable[[], T]) -> T:
@@ -169,6 +156,10 @@ def _despite_outage(action: Callable[[], T]) -> T:
         except OUTAGE as error:
             if halt.is_set():
                 raise LeaseLost from error
-            logger.warning("Waiting for the database: %s", error)
-            connection.close()
-            time.sleep(0.5)
+            _reconnect_after(error)
+
+
+def _reconnect_after(error: Exception) -> None:
+    logger.warning("Waiting for the database: %s", error)
+    connection.close()
+    time.sleep(0.3)

@@ -38,7 +38,8 @@ def test_a_new_site_is_safe_and_prints_its_password_once(tmp_path):
         assert server.api("tsp_wrong", "runs/1")[0] == 401
     assert server.process.returncode == 0
     assert data.stat().st_mode & 0o777 == 0o700
-    assert [key.stat().st_mode & 0o777 for key in data.glob("*.key")] == [0o600, 0o600]
+    modes = {file.name: file.stat().st_mode & 0o777 for file in data.iterdir()}
+    assert modes["secret.key"] == modes["encryption.key"] == modes["transship.sqlite3"] == 0o600
     with Server(tmp_path / "second.log", ["serve"], {"TRANSSHIP_DATA_DIR": data}) as server:
         assert "password" not in server.log.read_text()
     assert not any(password.encode() in file.read_bytes() for file in data.glob("*.*"))

@@ -108,3 +108,11 @@ def test_it_cannot_weaken_tls_under_a_stored_password(apply):
     apply(SETUP)
     with pytest.raises(CommandError, match="password again"):
         apply("regions: [{name: east, registries: [{host: east.test, plain_http: true}]}]")
+
+
+def test_a_credential_in_the_same_file_counts_as_entered_for_its_registry(apply):
+    text = SETUP.replace("helper: ecr-login", "username: ops, password: pw")
+    text = text.replace("plain_http: no", "plain_http: yes")
+    apply(text)
+    assert Registry.objects.get(host="west.test").tool_settings()["password"] == "pw"
+    assert {line.split()[0] for line in apply(text)} == {"keep"}

@@ -44,8 +44,9 @@ def test_a_job_resumes_as_a_new_attempt_and_its_child_does_not_live_on(start_ser
     assert f"pids {child} {worker}" in output_of(run)
 
 
-def test_after_three_attempts_it_fails_with_the_reason(db):
-    run = submit_script("os.kill(os.getpid(), 9)")
+@pytest.mark.parametrize("last_words", ["pass", "say('finished', text='Done.')"])
+def test_after_three_attempts_it_fails_with_the_reason(db, last_words):
+    run = submit_script(f"{last_words}; os.kill(os.getpid(), 9)")
     work()
     assert (finished(run).status, run.attempts) == ("failed", 3)
     assert run.message == "Gave up after 3 attempts. Last time, its process was killed by signal 9."
