@@ -21,8 +21,7 @@ from tool.stores.pool import Stores
 from tool.tasks import each, spawn, together
 from tool.units import format_size
 
-IMAGES_AT_ONCE = 256  # this and the next are shared out among the destinations
-BYTES_AT_ONCE = 24 * 2**20
+IMAGES_AT_ONCE = 256  # shared out among the destinations
 MOST_EARLY_LOOKS = 2000
 HEAD_START = 1.0
 
@@ -60,8 +59,7 @@ class Copier:
 
     async def _copy_to(self, choices: list[Choice], sharers: int) -> None:
         kind = Estimator if self._job.dry_run else Shipper
-        budget = Budget(max(BYTES_AT_ONCE // sharers, BYTES_AT_ONCE * 2 // 3))
-        shipper = kind(Lane(self._feeds), budget, self._hints, self._tally, self._job.deep)
+        shipper = kind(Lane(self._feeds), Budget(sharers), self._hints, self._tally, self._job.deep)
         destination = Destination(shipper)
         at_once = max(IMAGES_AT_ONCE // sharers, IMAGES_AT_ONCE // 8)
         await each(choices, lambda choice: self._copy(choice, destination), at_once)

@@ -7,12 +7,14 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 
 from tool.errors import StoreError, ThrottledError
+from tool.job import RegistrySettings
 from tool.units import format_duration
 
 FEWEST_CONNECTIONS = 10
-FIRST_CONNECTIONS = 48  # until the host's distance is known
 MOST_CONNECTIONS = 64
+ALL_CONNECTIONS = 160  # over all hosts: each holds buffers
 REQUESTS_A_SECOND = 1000
+ENOUGH_ANSWERS = 32
 FIRST_PAUSE = 0.2
 LONGEST_WAIT = 300
 MOST_PAUSES = 9
@@ -22,9 +24,12 @@ QUIET_SECONDS = 10
 class Gate:
     """Admits requests in turn. When the host says 429, all of them wait, then fewer go."""
 
-    def __init__(self, connections: int | None) -> None:
-        self._fixed = connections
-        self.limit = self._ceiling = connections or FIRST_CONNECTIONS
+    def __init__(self, connections: int | None, hosts: int) -> None:
+        self._fewest = connections or FEWEST_CONNECTIONS
+        self._most = connections or max(
+            self._fewest, min(MOST_CONNECTIONS, ALL_CONNECTIONS // hosts)
+        )
+        self.limit = self._ceiling = self._most
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
@@ -37,9 +42,9 @@ class Gate:
 
     def fit(self, latency: float) -> None:
         """A far host takes more connections than a near one to see the same rate of requests."""
-        wanted = max(FEWEST_CONNECTIONS, min(MOST_CONNECTIONS, int(latency * REQUESTS_A_SECOND)))
-        if not self._fixed and self.limit == self._ceiling:
-            self.limit = self._ceiling = wanted
+        if self.limit == self._ceiling:
+            wanted = int(latency * REQUESTS_A_SECOND)
+            self.limit = self._ceiling = max(self._fewest, min(self._most, wanted))
             self._admit()
 
     @asynccontextmanager
@@ -60,7 +65,7 @@ class Gate:
         self._pauses = 0
         # By the quickest answer: the others also measure the load that we cause.
         self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
-        if self._answers >= FIRST_CONNECTIONS:
+        if self._answers >= ENOUGH_ANSWERS:
             self.fit(self._quickest)
         if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
             self.limit += 1
@@ -127,8 +132,8 @@ class Bandwidth:
 class Limits:
     """The limits on one host, shared by all the users that a job has there."""
 
-    def __init__(self, connections: int | None, bandwidth: int | None, both_ways: bool) -> None:
-        self.bandwidth = Bandwidth(bandwidth)
-        self.gate = Gate(connections)
+    def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
+        self.bandwidth = Bandwidth(settings.bandwidth)
+        self.gate = Gate(settings.connections, hosts)
         # An upload holds its turn while it waits for the download that feeds it.
-        self.download_gate = Gate(connections) if both_ways else self.gate
+        self.download_gate = Gate(settings.connections, hosts) if written_to else self.gate

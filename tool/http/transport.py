@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 import time
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from functools import cache
 from urllib.request import getproxies, proxy_bypass
@@ -25,6 +26,7 @@ from tool.job import RegistrySettings
 from tool.units import format_duration
 
 CONNECT_SECONDS = 10
+WRITE_SIZE = 2**16  # a TLS connection keeps a buffer as large as its largest write
 _FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, UnicodeError)
 
 
@@ -39,7 +41,7 @@ class Transport:
             headers={"User-Agent": f"transship/{__version__}", "Accept-Encoding": "identity"},
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            read_bufsize=2**17,
+            read_bufsize=2**18,
             max_field_size=2**16,
         )
 
@@ -68,7 +70,7 @@ class Transport:
                     request.method,
                     url,
                     headers=headers,
-                    data=upload or body,
+                    data=upload.pieces() if upload else body,
                     allow_redirects=False,
                     proxy=proxy_for(url.scheme, f"{url.host}:{url.port}"),
                 )
@@ -88,22 +90,19 @@ class _Upload:
         self.watchdog: asyncio.Timeout | None = watchdog
         self.failure: ToolError | None = None  # aiohttp would report it as the connection's
 
-    def __aiter__(self) -> "_Upload":
-        return self
-
-    async def __anext__(self) -> bytes:
-        self._allow(None)
+    async def pieces(self) -> AsyncGenerator[memoryview]:
         try:
-            chunk = await anext(self._stream.chunks)
-        except StopAsyncIteration:
-            # Buffers have yet to drain, and the registry to move the blob into place.
-            self._allow(self._idle + min(self._stream.size / 100_000, 9 * self._idle))
-            raise
+            self._allow(None)  # the wait for the source has its own timeout
+            async for chunk in self._stream.chunks:
+                for start in range(0, len(chunk), WRITE_SIZE):
+                    self._allow(self._idle)
+                    yield memoryview(chunk)[start : start + WRITE_SIZE]
+                self._allow(None)
         except ToolError as error:
             self.failure = error
             raise
-        self._allow(self._idle)
-        return chunk
+        # Buffers have yet to drain, and the registry to move the blob into place.
+        self._allow(self._idle + min(self._stream.size / 100_000, 9 * self._idle))
 
     def _allow(self, seconds: float | None) -> None:
         if self.watchdog and not self.watchdog.expired():

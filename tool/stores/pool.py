@@ -39,7 +39,6 @@ class Stores:
 
             return Layouts(host, settings, self._retries)
         if host not in self._limits:
-            both_ways = host in self._written
-            self._limits[host] = Limits(settings.connections, settings.bandwidth, both_ways)
+            self._limits[host] = Limits(settings, len(self._written) + 1, host in self._written)
         client = Client(host, settings, self._limits[host], self._retries, self._job.idle_timeout)
         return Registry(client, settings)
