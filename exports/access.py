@@ -37,7 +37,8 @@ def exports_of(user: User, *, everyone: bool = False) -> QuerySet[Export]:
     if everyone and not is_administrator(user):
         raise PermissionDenied("Only administrators see other people's exports.")
     mine: dict[str, Any] = {} if everyone else {"actor_id": user.pk}
-    return Export.objects.filter(**mine).defer("request", "claims").order_by("-pk")
+    # The kind gives SQLite an index; without it, it reads every run.
+    return Export.objects.filter(kind="export", **mine).defer("request", "claims").order_by("-pk")
 
 
 def visible_export(user: User, export_id: int) -> Export:

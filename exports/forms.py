@@ -6,7 +6,10 @@ from zoneinfo import available_timezones
 from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.forms.utils import flatatt
 from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from exports.formats import FORMATS
 from exports.logs import LOG_TYPES
@@ -35,6 +38,16 @@ def _zones() -> list[str]:
     return sorted(available_timezones() - {"localtime", "Factory"})
 
 
+class LongSelect(forms.Select):
+    """Django renders a template for each option, which takes 50 ms for the time zones."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        chosen = ((key, " selected" * (key == value), label) for key, label in self.choices)
+        options = format_html_join("", '<option value="{}"{}>{}</option>', chosen)
+        attributes = flatatt(self.build_attrs(self.attrs, attrs) | {"name": name})
+        return format_html("<select{}>{}</select>", attributes, options)
+
+
 def _one_of(what: str, names: Iterable[str]) -> str:
     return f"{what}. Use one of {', '.join(names)}"
 
@@ -56,6 +69,7 @@ class ExportForm(DateRangeForm):
         "a time zone. Write it like Asia/Shanghai or UTC",
         choices=lambda: [(zone, zone) for zone in _zones()],
         label="Time zone",
+        widget=LongSelect,
         required=False,
     )
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from syncs.api.schemas import RunOut
 from syncs.models import SyncRun
-from syncs.models.runs import Outcome
+from syncs.models.images import Outcome
 from syncs.notices.models import Notice
 from tool.units import format_duration, format_size
 

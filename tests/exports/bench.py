@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
-from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -23,37 +22,37 @@ from tests.site.postgres import Postgres
 from tests.support.programs import require
 
 ZONE = "Europe/Berlin"
-ROWS_A_RUN = 50
+ROWS_A_RUN = 10_000  # far more than a zip file can notice repeating
 
 
-def seed(count):
-    """Image results and output lines, `count` of each. Every digest differs."""
-    from django.db import transaction
+def seed(runs):
+    """Image results and output lines: one run's made here, and the others' copied from it."""
+    from django.db import connection
 
     from portal.jobs.models import OutputLine
     from syncs.models import ImageResult
     from tests.exports.making import NOON, add_run
 
-    numbers = iter(range(count))
-    while batch := list(islice(numbers, 100 * ROWS_A_RUN)):
-        images, lines = [], []
-        with transaction.atomic():
-            for n in batch:
-                if n % ROWS_A_RUN == 0:
-                    run = add_run()
-                at = NOON + timedelta(seconds=n * 25.1234)
-                name = f"shop/1.{n // ROWS_A_RUN}/service-{n % ROWS_A_RUN}:v{n % 997}"
-                digest = f"sha256:{hashlib.sha256(str(n).encode()).hexdigest()}"
-                image = ImageResult(run=run, at=at, outcome="copied", bytes_sent=n * 7919 % 10**8)
-                image.source_region, image.source = "east", f"registry.east.example.com/{name}"
-                image.destination_region = "west"
-                image.destination = f"registry.west.example.com/{name}"
-                image.source_digest = image.digest = digest
-                images.append(image)
-                text = f"copied {image.destination} {digest[:19]}"
-                lines.append(OutputLine(run=run, at=at, number=n, level="info", text=text))
-            ImageResult.objects.bulk_create(images)
-            OutputLine.objects.bulk_create(lines)
+    run, images, lines = add_run(), [], []
+    for n in range(ROWS_A_RUN):
+        at = NOON + timedelta(seconds=n * 2512.345)  # across two changes of the clocks
+        name = f"shop/1.{n // 50}/service-{n % 50}:v{n % 997}"
+        digest = f"sha256:{hashlib.sha256(str(n).encode()).hexdigest()}"
+        image = ImageResult(run=run, at=at, outcome="copied", bytes_sent=n * 7919)
+        image.source_region, image.source = "east", f"registry.east.example.com/{name}"
+        image.destination_region, image.destination = "west", f"registry.west.example.com/{name}"
+        image.source_digest = image.digest = digest
+        images.append(image)
+        text = f"copied {image.destination} {digest[:19]}"
+        lines.append(OutputLine(run=run, at=at, number=n, level="info", text=text))
+    others = [[add_run().pk, run.pk] for _ in range(runs - 1)]
+    for model, rows in ((ImageResult, images), (OutputLine, lines)):
+        model.objects.bulk_create(rows, batch_size=1000)
+        table, fields = model._meta.db_table, model._meta.concrete_fields
+        names = ", ".join(f'"{each.column}"' for each in fields if each.name not in ("id", "run"))
+        copy = f"SELECT %s, {names} FROM {table} WHERE run_id = %s ORDER BY id"
+        with connection.cursor() as cursor:
+            cursor.executemany(f"INSERT INTO {table} (run_id, {names}) {copy}", others)
 
 
 def time_ours(user, log_type, format, folder):
@@ -113,9 +112,9 @@ def compare(count, folder):
     from tests.site.setup import make_user
 
     prepare_database()
-    seed(count)
+    seed(count // ROWS_A_RUN)
     user = make_user("Auditor")
-    print(f"{count:,} rows on {connection.vendor}; openpyxl uses lxml: {openpyxl.LXML}")
+    print(f"{count:,} rows on {connection.vendor}; openpyxl uses lxml: {openpyxl.LXML}", flush=True)
     for log_type in ("images", "output"):
         peer, peer_cpu = time_openpyxl(log_type, folder)
         print(f"{log_type:7}{'openpyxl':9}{peer:6.1f} s{peer_cpu:6.1f} s CPU", flush=True)
@@ -130,7 +129,7 @@ def compare(count, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="a multiple of 10,000")
     parser.add_argument("--postgres", action="store_true")
     options = parser.parse_args()
     with ExitStack() as stack:
