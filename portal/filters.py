@@ -165,6 +165,6 @@ class ListFilter(DateRangeForm, Generic[Row]):
         return self.fetch(cursor.by_time(self.led()).values("pk")[: cursor.reach], cursor)
 
     def fetch(self, ids: QuerySet[Any, Any], cursor: Cursor, *conditions: Q) -> list[Row]:
-        """Finding ids first keeps a search within its index, which is what PostgreSQL then picks."""
+        """Rows by their ids, which an index alone can find: PostgreSQL then picks that one."""
         rows = self.model._default_manager.filter(*conditions, pk__in=ids).alias(time=SORTED_TIME)
         return list(cursor.by_time(rows, "time")[: cursor.reach])

@@ -42,7 +42,7 @@ def main():
     columns = {}
     for database in options.database:
         for runs in options.runs:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
                 figures = process.submit(measure, database, runs, options.only).result()
             columns[f"{database}, {runs:,} runs"] = figures
     print("| What |", " | ".join(columns), "|")

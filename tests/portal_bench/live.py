@@ -14,8 +14,8 @@ from playwright.sync_api import sync_playwright
 
 from portal.jobs.models import TaskRun
 from tests.browser.conftest import QUIET
-from tests.portal_bench.visitor import Visitor, percentile
-from tests.site.setup import RELEASE, add_plan, add_region
+from tests.portal_bench.visitor import Visitor, credentials_of, percentile
+from tests.site.setup import RELEASE, add_plan, add_region, make_user
 from tests.support import images
 from tests.support.programs import require
 from tests.support.registry import DockerRegistry
@@ -114,12 +114,14 @@ def _clicks(server, credentials):
 def time_watchers(server, credentials):
     """Each watcher opens a run's page, and polls as that page tells it to until the run ends."""
     starter = Visitor(server, credentials)
+    viewers = [credentials_of(make_user("Viewer", f"watcher{n}")) for n in range(WATCHERS - 1)]
+    people = [credentials, *viewers]
     bodies = (RELEASE | {"source_version": f"3.{n}", "dst_region": "slow"} for n in range(SYNCS))
     runs = [json.loads(starter.post("/api/v1/syncs", body))["id"] for body in bodies]
 
     def watch(number):
         time.sleep(number / WATCHERS)
-        visitor, times = Visitor(server, credentials), []
+        visitor, times = Visitor(server, people[number]), []
         text = visitor.get(f"/runs/{runs[number % SYNCS]}/")
         while poller := POLLER.search(text):
             time.sleep(int(poller[2]) / (1000 if poller[3] == "ms" else 1))
