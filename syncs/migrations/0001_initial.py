@@ -108,6 +108,12 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                (
+                    "writing",
+                    models.BooleanField(
+                        default=False, help_text="An attempt set out to write its tag."
+                    ),
+                ),
                 ("bytes_sent", models.PositiveBigIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
                 ("at", models.DateTimeField(verbose_name="time")),
@@ -709,6 +715,12 @@ class Migration(migrations.Migration):
                         ],
                         default="pending",
                         max_length=10,
+                    ),
+                ),
+                (
+                    "writing",
+                    models.BooleanField(
+                        default=False, help_text="An attempt set out to write its tag."
                     ),
                 ),
                 ("bytes_sent", models.PositiveBigIntegerField(default=0)),
