@@ -27,6 +27,7 @@ class UserAdmin(auth_admin.UserAdmin[User]):
     list_display = ["username", "full_name", "roles", "is_active", "last_login"]
     list_filter = [("groups", RoleFilter), "is_active"]
     filter_horizontal = ()
+    show_facets = admin.ShowFacets.NEVER
     fieldsets = [
         (None, {"fields": ["username", "password_link", "groups", "is_active"]}),
         ("Person", {"fields": ["first_name", "last_name", "email"]}),

@@ -11,7 +11,16 @@ from syncs.models import ImageResult, PreviewImage
 from syncs.models.images import ImageRow, Outcome
 
 Row = TypeVar("Row", ImageResult, PreviewImage)
-CHANGING = ["source_digest", "digest", "previous_digest", "outcome", "bytes_sent", "error", "at"]
+CHANGING = [
+    "source_digest",
+    "digest",
+    "previous_digest",
+    "writing",
+    "outcome",
+    "bytes_sent",
+    "error",
+    "at",
+]
 
 
 def record_results(run: TaskRun, events: list[Event], model: type[Row]) -> None:
@@ -57,10 +66,11 @@ def _apply(event: Event, row: ImageRow) -> None:
             row.subject = "prefix" if event["prefix"] else "repository"
             row.outcome, row.error = Outcome.FAILED, event["error"]
         case "moving":
-            row.previous_digest = event["previous"]
+            row.writing, row.previous_digest = True, event["previous"]
         case "image":
             row.digest, row.error = event["digest"], event["error"]
             row.outcome, row.bytes_sent = event["outcome"], event["bytes"]
-            row.previous_digest = row.previous_digest or event["previous"]
-            if row.outcome == Outcome.UNCHANGED and row.previous_digest not in ("", row.digest):
+            if not row.writing:
+                row.previous_digest = event["previous"]
+            elif row.outcome == Outcome.UNCHANGED:
                 row.outcome = Outcome.COPIED  # by an attempt that died before it could say so
