@@ -8,7 +8,6 @@ from syncs.models import ImageResult, PreviewImage
 from syncs.models.images import Outcome
 
 IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
-ENDED_WHILE_MOVING = Q(digest="") & ~Q(previous_digest="")
 CHUNK = 500
 
 
@@ -52,7 +51,7 @@ def _yield_to_later_runs(images: list[dict[str, Any]], chosen_by: int) -> None:
     """A tag that a later run has set is a conflict for a retry, which never moves it back."""
     by_destination = {image["destination"]: image for image in images}
     later = ImageResult.objects.filter(
-        Q(outcome__in=IN_PLACE) | ENDED_WHILE_MOVING,
+        Q(outcome__in=IN_PLACE) | Q(writing=True, digest=""),
         destination__in=by_destination,
         run__gt=chosen_by,
     )

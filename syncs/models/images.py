@@ -32,6 +32,7 @@ class ImageRow(models.Model):
         max_length=135, blank=True, help_text="What the destination's tag pointed to before."
     )
     outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING)
+    writing = models.BooleanField(default=False, help_text="An attempt set out to write its tag.")
     bytes_sent = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
     at = models.DateTimeField("time")

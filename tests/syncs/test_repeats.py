@@ -100,16 +100,17 @@ def test_run_again_does_what_was_asked_then_even_if_the_plan_is_gone(east, west)
     assert west.digest("shop/1.4/api", "v1") == newer.digest
 
 
-def test_a_tag_moved_by_an_attempt_that_died_keeps_its_former_digest(regions):
+@pytest.mark.parametrize("former", ["old", ""])
+def test_a_tag_written_by_an_attempt_that_died_counts_as_copied(regions, former):
     run = start_release()
     image = {"source": "east.test/a:1", "destination": "west.test/a:1", "source_digest": "new"}
     record_results(
         run,
-        [image | {"event": "chosen"}, image | {"event": "moving", "previous": "old"}],
+        [image | {"event": "chosen"}, image | {"event": "moving", "previous": former}],
         ImageResult,
     )
     found = {"outcome": "unchanged", "digest": "new", "previous": "new", "bytes": 0, "error": ""}
     record_results(
         run, [image | {"event": "chosen"}, image | {"event": "image", **found}], ImageResult
     )
-    assert run.images.values_list("outcome", "previous_digest").get() == ("copied", "old")
+    assert run.images.values_list("outcome", "previous_digest").get() == ("copied", former)
