@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.images import image
+from tests.support.waiting import wait_for
 from tests.tool.running import child, job_for, rule, run
 
 
@@ -32,6 +33,16 @@ def test_nothing_is_written_or_moved_before_the_portal_has_stored_it(job, east, 
     assert tool.events[0]["text"].startswith("transship-sync")
     assert (tool.image["outcome"], tool.image["previous"]) == ("copied", old.digest)
     west.assert_whole(ns, "v1", east.digest(ns, "v1"))
+
+
+def test_a_new_tag_is_on_record_before_it_is_made_and_its_blobs_do_not_wait(job, west, ns):
+    with child(job) as tool:
+        assert tool.read_until("moving")["previous"] == ""
+        checkpoint = tool.read_until("checkpoint")
+        wait_for(lambda: len(west.uploads()) == 2)
+        assert west.tags(ns) == []
+        tool.tell({"stored": checkpoint["n"]})
+        assert tool.read_until("finished")["copied"] == 1
 
 
 def test_it_ends_when_the_worker_is_gone(job, west, ns):

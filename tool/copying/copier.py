@@ -105,11 +105,15 @@ class Copier:
         if not (to_tag or self._job.deep):
             await together(attach(transfer, attached) for attached in await attachments)
             return
+        # A new tag is announced now, which costs no time, and a move only when it is certain.
+        announced = None if previous else spawn(self._announce(image, previous))
         root = await transfer.contents(digest)
         found = await attachments
         if found or not to_tag:  # signatures go before the tag, so it is never seen unsigned
             await transfer.part(root)
             await together(attach(transfer, attached) for attached in found)
+        if announced:
+            await announced
         if to_tag:
             await self._tag(image, root, previous, transfer)
 
@@ -120,9 +124,8 @@ class Copier:
         if not image.overwrite and (found := await transfer.target.find(name)):
             _check_overwrite(image, found.digest, root.digest)  # it may have appeared meanwhile
         moves = previous not in ("", root.digest)
-        if moves and not self._job.dry_run:
-            self._tally.emit(events.Moving(str(image.destination), previous))
-            await self._checkpoint()
+        if moves:
+            await self._announce(image, previous)
         try:
             await transfer.put(root, name)
         except StoreError as error:
@@ -131,6 +134,12 @@ class Copier:
             raise ConflictError(
                 f"Conflict: the tag is {previous} and was not moved to {root.digest}. {error}"
             ) from None
+
+    async def _announce(self, image: Image, previous: str) -> None:
+        """Has what a tag was put on record before the tag is written."""
+        if not self._job.dry_run:
+            self._tally.emit(events.Moving(str(image.destination), previous))
+            await self._checkpoint()
 
     async def _look(self, destination: Reference) -> str:
         target = self._target(destination)
