@@ -37,7 +37,8 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
         "skipped": after,
         "cursor": cursor,
         "hold_up": lanes.hold_up(run),
-        "eager": run.is_young or cursor < run.line_count,
+        # Quick polls are for whoever just pressed the button, and for catching up.
+        "eager": (run.is_young and run.actor_id == request.user.pk) or cursor < run.line_count,
         "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
     }
     if not request.htmx or run.is_finished or whole_number(request, "revision") != run.revision:

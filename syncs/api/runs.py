@@ -9,6 +9,7 @@ from ninja.pagination import CursorPagination, paginate
 
 from portal.jobs import queue
 from portal.pages import Request
+from portal.paging import Cursor
 from syncs.api.schemas import RunDetail, RunOut, SyncIn, caller_with, starter
 from syncs.history.filters import RunFilter
 from syncs.models import ImageResult, SyncRun
@@ -63,13 +64,13 @@ def sync_release(request: Request, body: SyncIn) -> Status[SyncRun]:
 
 
 @router.get("runs", response=list[RunOut])
-@paginate(CursorPagination, ordering=("-pk",))
+@paginate(CursorPagination, ordering=("-position",))
 def list_runs(request: Request, query: Query[RunQuery]) -> QuerySet[SyncRun]:
     caller_with(request, "syncs.view_syncrun", "see runs")
     wanted = RunFilter(query.model_dump())
     if not wanted.is_valid():
         raise ValidationError(wanted.errors.as_data())
-    return wanted.rows().defer("request", "claims")
+    return wanted.in_order(Cursor()).defer("request", "claims")
 
 
 @router.get("runs/{int:run_id}", response=RunDetail)
