@@ -53,6 +53,7 @@ def test_a_wait_of_six_hours_fails_at_once_and_states_the_time(source, target):
 
 def test_a_host_that_always_refuses_is_given_up_on(source, target, monkeypatch):
     monkeypatch.setattr("tool.http.limits.FIRST_PAUSE", 0.0005)
+    monkeypatch.setattr("tool.http.retry.FIRST_PAUSE", 0.0005)
     push_tags(source, 3)
     target.fault("POST", error(429))
     assert all("HTTP 429" in each for each in mirror(source, target).errors)

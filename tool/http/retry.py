@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 FIRST_PAUSE = 0.4
 LONGEST_PAUSE = 20
-MOST_REFUSALS = 12
+MOST_REFUSALS = 10
 
 
 class Retries(NamedTuple):
@@ -38,16 +38,23 @@ class Attempts:
 
     async def failed(self, error: TransientError) -> None:
         """Pauses before the next attempt, or gives up with an error that nothing retries."""
-        if isinstance(error, ThrottledError):  # the host's gate does the waiting
+        if isinstance(error, ThrottledError):
             self._refusals += 1
             if self._refusals > MOST_REFUSALS:
                 raise GaveUpError(error, self._refusals) from None
+            # The host's gate makes all wait, but it forgets as soon as another request passes.
+            await asyncio.sleep(_pause(self._refusals - 2))
             return
         self._failures += 1
-        if self._failures > min(self._retries.most, 1 if isinstance(error, DnsError) else 1000):
+        most = min(self._retries.most, 1) if isinstance(error, DnsError) else self._retries.most
+        if self._failures > most:
             raise GaveUpError(error, self._failures) from None
-        pause = min(FIRST_PAUSE * 2 ** (self._failures - 1), LONGEST_PAUSE)
-        pause *= random.uniform(0.75, 1.25)
+        pause = _pause(self._failures)
         text = f"{error.sentence} Trying again in {format_duration(pause)}."
         self._retries.emit(Log(text, "warning"))
         await asyncio.sleep(pause)
+
+
+def _pause(attempt: int) -> float:
+    longer: float = FIRST_PAUSE * 2.0 ** min(attempt - 1, 20)
+    return min(longer, LONGEST_PAUSE) * random.uniform(0.75, 1.25)
