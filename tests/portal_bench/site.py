@@ -25,7 +25,7 @@ def measure(folder, runs, parts):
         os.sync()  # or the disk's catching up is what gets measured
         if "start" in parts:
             figures |= _with_load("start", time_start, folder, credentials)
-        server = stack.enter_context(Server(folder / "log", ["serve"], {}))
+        server = stack.enter_context(_serve(folder))
         steps = {
             "pages": (time_pages, runs),
             "syncs": (live.time_syncs, registries, folder),
@@ -35,6 +35,10 @@ def measure(folder, runs, parts):
             if part in parts:
                 figures |= _with_load(part, step, server, credentials, *more)
     return figures
+
+
+def _serve(folder):
+    return Server(folder / "log", ["serve"], {"DATABASE_URL": os.environ.get("DATABASE_URL", "")})
 
 
 def _with_load(part, step, *arguments):
@@ -47,7 +51,7 @@ def time_start(folder, credentials):
     seconds = []
     for _ in range(3):
         began = time.monotonic()
-        with Server(folder / "log", ["serve"], {}) as server:
+        with _serve(folder) as server:
             Visitor(server, credentials).get("/")
             seconds.append(time.monotonic() - began)
     return {"From `serve` to the first page, s": round(statistics.median(seconds), 2)}
