@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from portal.jobs.models import TaskRun
 from tests.browser.conftest import QUIET
-from tests.portal_bench.visitor import Visitor, credentials_of, percentile
+from tests.portal_bench.visitor import Visitor, credentials_of, summary
 from tests.site.setup import RELEASE, add_plan, add_region, make_user
 from tests.support import images
 from tests.support.programs import require
@@ -116,6 +116,7 @@ def time_watchers(server, credentials):
     starter = Visitor(server, credentials)
     viewers = [credentials_of(make_user("Viewer", f"watcher{n}")) for n in range(WATCHERS - 1)]
     people = [credentials, *viewers]
+    began = time.monotonic()
     bodies = (RELEASE | {"source_version": f"3.{n}", "dst_region": "slow"} for n in range(SYNCS))
     runs = [json.loads(starter.post("/api/v1/syncs", body))["id"] for body in bodies]
 
@@ -126,12 +127,16 @@ def time_watchers(server, credentials):
         while poller := POLLER.search(text):
             time.sleep(int(poller[2]) / (1000 if poller[3] == "ms" else 1))
             text = visitor.get(unescape(poller[1]), htmx=True)  # any error ends the benchmark
-            times.append(visitor.milliseconds)
+            times.append((time.monotonic() - began, visitor.milliseconds))
         return times
 
     with ThreadPoolExecutor(WATCHERS) as watchers:
         polls = [each for times in watchers.map(watch, range(WATCHERS)) for each in times]
     for run in runs:
         _finished_at(run)
-    figure = f"{statistics.median(polls):.0f}, {percentile(polls):.0f} ({len(polls)} polls)"
-    return {f"{WATCHERS} watchers of {SYNCS} syncs, ms a poll (median, 95%)": figure}
+    name = f"{WATCHERS} watchers of {SYNCS} syncs, ms a poll (median, 95%)"
+    return {
+        name: summary([ms for _, ms in polls]),
+        "The same, after the first 5 s": summary([ms for at, ms in polls if at > 5]),
+        "Polls": len(polls),
+    }

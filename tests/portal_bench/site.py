@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from portal.startup import prepare_database
 from tests.portal_bench import history, live, pages
-from tests.portal_bench.visitor import Visitor, credentials_of, percentile
+from tests.portal_bench.visitor import Visitor, credentials_of, summary
 from tests.site.server import Server
 from tests.site.setup import add_plan, make_user
 
@@ -66,7 +66,4 @@ def time_pages(server, credentials, runs):
             visitor.get(path, htmx=pages.POLL in path)
             times[name].append(visitor.milliseconds)
     times["All of these"] = [each for name in paths for each in times[name]]
-    return {
-        f"{name}, ms (median, 95%)": f"{statistics.median(each):.0f}, {percentile(each):.0f}"
-        for name, each in times.items()
-    }
+    return {f"{name}, ms (median, 95%)": summary(each) for name, each in times.items()}

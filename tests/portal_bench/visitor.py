@@ -3,6 +3,7 @@
 import http.client
 import json
 import math
+import statistics
 import time
 from urllib.parse import urlencode, urlsplit
 
@@ -54,5 +55,6 @@ class Visitor:
         return text
 
 
-def percentile(values, share=0.95):
-    return sorted(values)[math.ceil(len(values) * share) - 1]
+def summary(times):
+    """The median and the 95th percentile."""
+    return f"{statistics.median(times):.0f}, {sorted(times)[math.ceil(len(times) * 0.95) - 1]:.0f}"
