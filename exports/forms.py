@@ -1,7 +1,5 @@
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Collection, Mapping
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 from django.contrib.auth.models import User
@@ -14,28 +12,24 @@ from django.utils.safestring import SafeString
 from exports.formats import FORMATS
 from exports.logs import LOG_TYPES
 from portal.filters import DateRangeForm
+from portal.zones import clean_zone, time_zones
 
 
 class NameChoice(forms.ChoiceField):
     """One of some names, in any letter case."""
 
-    def __init__(self, names: Any, refusal: str, **kwargs: Any) -> None:
+    widget = forms.RadioSelect
+
+    def __init__(self, what: str, names: Collection[str], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._names, self._refusal = names, refusal
+        self._what, self._names = what, names
 
     def clean(self, value: Any) -> str:
         text = str(value or "").strip()
-        for name in self._names():
-            if name.lower() == text.lower():
-                return str(name)
-        if text or self.required:
-            raise ValidationError(f"{text[:60]!r} is not {self._refusal}.")
-        return ""
-
-
-@cache
-def _zones() -> list[str]:
-    return sorted(available_timezones() - {"localtime", "Factory"})
+        if text.lower() not in self._names:
+            known = ", ".join(self._names)
+            raise ValidationError(f"{text[:60]!r} is not {self._what}. Use one of {known}.")
+        return text.lower()
 
 
 class LongSelect(forms.Select):
@@ -48,42 +42,27 @@ class LongSelect(forms.Select):
         return format_html("<select{}>{}</select>", attributes, options)
 
 
-def _one_of(what: str, names: Iterable[str]) -> str:
-    return f"{what}. Use one of {', '.join(names)}"
-
-
 class ExportForm(DateRangeForm):
     """Besides its own fields, it takes those of the chosen log's filter."""
 
-    log_type = NameChoice(
-        LOG_TYPES.keys, _one_of("a log type", LOG_TYPES), label="Log", widget=forms.RadioSelect
-    )
+    log_type = NameChoice("a log type", list(LOG_TYPES), label="Log")
     format = NameChoice(
-        FORMATS.keys,
-        _one_of("a format", FORMATS),
-        choices=[(name, each.label) for name, each in FORMATS.items()],
-        widget=forms.RadioSelect,
+        "a format", list(FORMATS), choices=[(name, each.label) for name, each in FORMATS.items()]
     )
-    timezone = NameChoice(
-        _zones,
-        "a time zone. Write it like Asia/Shanghai or UTC",
-        choices=lambda: [(zone, zone) for zone in _zones()],
-        label="Time zone",
-        widget=LongSelect,
-        required=False,
-    )
+    timezone = forms.CharField(label="Time zone", widget=LongSelect, required=False)
 
     def __init__(self, user: User, data: Mapping[str, Any] | None = None) -> None:
         zone = timezone.get_current_timezone_name()
         super().__init__(data, initial={"log_type": "runs", "format": "xlsx", "timezone": zone})
         self.user = user
         self.filters: dict[str, Any] = {}
+        self.fields["timezone"].widget.choices = [(name, name) for name in time_zones()]
         self.fields["log_type"].widget.choices = [
             (name, log.label) for name, log in LOG_TYPES.items() if log.allows(user)
         ]
 
     def clean_timezone(self) -> str:
-        return str(self.cleaned_data["timezone"] or self.initial["timezone"])
+        return clean_zone(self.cleaned_data["timezone"] or self.initial["timezone"])
 
     def clean_log_type(self) -> str:
         name: str = self.cleaned_data["log_type"]

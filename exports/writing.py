@@ -25,7 +25,7 @@ from exports.selection import matching_rows
 from exports.tables import Table
 from tool.events import Log, Progress
 from tool.printers import print_json, print_line
-from tool.units import format_size
+from tool.units import count, format_size
 
 REPORT_EVERY = 0.25  # seconds
 
@@ -41,8 +41,7 @@ def attempt(export_id: int, names: list[str]) -> int:
     except ValidationError as error:
         closing = {"error": f"Its filters no longer hold. {' '.join(error.messages)}"}
     else:
-        rows = f"{file['rows']:,} row{'' if file['rows'] == 1 else 's'}"
-        _finish(file=file, text=f"{rows}, {format_size(file['size'])}.")
+        _finish(file=file, text=f"{count(file['rows'], 'row')}, {format_size(file['size'])}.")
         return 0
     _finish(**closing)
     return 1

@@ -85,7 +85,7 @@ class _Applier:
                 if not (credential := Credential.objects.filter(name=name).first()):
                     raise ConfigError(f"There is no credential named {name!r}.")
                 values["credential"] = credential.pk
-            in_use = values.get("credential", stored.credential_id)
+            in_use: Any = values.get("credential", stored.credential_id)
             values["password"] = values["password"] or self._entered.get((in_use, host), "")
             with self._noting(f"registry {host}", stored):
                 save_entry(RegistryForm, stored, entry, **values)

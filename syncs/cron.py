@@ -8,8 +8,6 @@ from cronsim import CronSim, CronSimError
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from portal.middleware import time_zones
-
 SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -30,16 +28,6 @@ def clean_cron(text: str) -> str:
     except CronSimError as error:
         raise ValidationError(f"{error} in {text!r}. {FORM}") from None
     return line
-
-
-def clean_zone(text: str) -> str:
-    spellings = {zone.lower(): zone for zone in time_zones()}
-    try:
-        return spellings[text.strip().lower().replace(" ", "_")]
-    except KeyError:
-        raise ValidationError(
-            f"{text!r} is not a time zone. Write it like Asia/Shanghai."
-        ) from None
 
 
 def next_times(line: str, zone: str, after: datetime, count: int) -> list[datetime]:

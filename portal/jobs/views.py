@@ -2,7 +2,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required, permission_required
+from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from portal.jobs import lanes, queue
 from portal.jobs.models import Batch, Status, TaskRun
 from portal.pages import Request, render_live, whole_number
+from portal.roles import requires
 
 LINES_AT_ONCE = 500
 
@@ -69,8 +70,7 @@ def batch_page(request: Request, batch_id: int) -> HttpResponse:
     return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)
 
 
-@login_required
-@permission_required("jobs.view_cluster", raise_exception=True)
+@requires("jobs.view_cluster")
 def workers_page(request: Request) -> HttpResponse:
     states = lanes.lane_states()
     visible = {run.pk for lane in states for run in lane.running if run.job.may_view(request.user)}

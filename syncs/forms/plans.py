@@ -1,7 +1,8 @@
 from django import forms
 from django.core.exceptions import ValidationError
 
-from syncs.cron import clean_cron, clean_zone
+from portal.zones import clean_zone
+from syncs.cron import clean_cron
 from syncs.forms.fields import PathField
 from syncs.models import Destination, SyncPlan
 from syncs.validation import check_route
@@ -24,8 +25,7 @@ class PlanForm(forms.ModelForm[SyncPlan]):
         return clean_cron(self.cleaned_data["schedule"])
 
     def clean_time_zone(self) -> str:
-        zone: str = self.cleaned_data["time_zone"]
-        return zone and clean_zone(zone)
+        return clean_zone(self.cleaned_data["time_zone"])
 
 
 class DestinationForm(forms.ModelForm[Destination]):

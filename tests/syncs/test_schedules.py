@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs.models import Cluster, TaskRun
+from portal.zones import clean_zone
 from syncs import cron
 from syncs.models import SyncPlan, SyncRun
 from syncs.schedules import fire_due
@@ -77,7 +78,7 @@ def test_the_admin_shows_it_in_words_with_the_next_three_times(regions, signed_i
 def test_lines_and_zones_as_people_type_them():
     assert cron.clean_cron("  30  2 * * MON ") == "30 2 * * mon"
     assert cron.clean_cron("@Daily") == "0 0 * * *"
-    assert cron.clean_zone(" america/new york") == "America/New_York"
+    assert clean_zone(" america/new york") == "America/New_York"
 
 
 @pytest.mark.parametrize("line", ["61 * * * *", "* * * * * *", "daily", "0 0 30 2 *"])
