@@ -9,13 +9,13 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from tool.manifest import Descriptor
 
 LARGEST_SHARE = 3 * 2**20  # about what the buffers of one stream can come to
-BYTES_AT_ONCE = 36 * 2**20  # this and the next are shared out among the destinations
+BYTES_AT_ONCE = 54 * 2**20  # this and the next are shared out among the destinations
 SMALL_BLOBS_AT_ONCE = 96
 
 
 class Budget:
     def __init__(self, destinations: int) -> None:
-        self._free = max(int(BYTES_AT_ONCE / max(destinations, 1.5)), LARGEST_SHARE)
+        self._free = max(BYTES_AT_ONCE // max(destinations, 3), LARGEST_SHARE)
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._small = asyncio.Semaphore(max(SMALL_BLOBS_AT_ONCE // destinations, 8))
         self._arrivals = itertools.count()

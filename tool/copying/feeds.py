@@ -111,7 +111,7 @@ class _Feed:
     async def advance(self, leader: Reader) -> None:
         async with self._turn:
             if leader.feed is self and leader.is_waiting and not self.download.finished:
-                await self._make_room()
+                await self._make_room(leader.lane)
                 chunk = await self.download.read(leader.source)
                 for reader in self.readers:
                     reader.give(chunk)
@@ -120,13 +120,16 @@ class _Feed:
         async with self._turn:
             await self.download.close()
 
-    async def _make_room(self) -> None:
+    async def _make_room(self, own: Lane) -> None:
         while full := [reader for reader in self.readers if reader.is_full]:
-            if self._patience > 0 and not all(reader.lane.lags for reader in full):
+            # One that is queued in the leader's own lane may be waiting for the leader to end.
+            others = [reader.lane for reader in full if reader.started or reader.lane is not own]
+            if self._patience > 0 and not all(lane.lags for lane in others):
                 await self._wait_for_movement()
                 continue
+            for lane in others:
+                lane.lags = True
             for reader in full:
-                reader.lane.lags = True
                 reader.go_alone()
 
     async def _wait_for_movement(self) -> None:

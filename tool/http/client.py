@@ -27,7 +27,6 @@ from tool.reference import DOCKER_HUB
 from tool.tasks import shared, spawn
 
 NEAR_SECONDS = 0.03
-HANDSHAKE_SECONDS = 0.003  # of our own work; many at once would hold up the sign-in
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
@@ -129,7 +128,7 @@ class Client:
             if opened < min(self._expected, self.limits.gate.limit):
                 opened += 1
                 spawn(self._ping(self._root))
-            await asyncio.sleep(HANDSHAKE_SECONDS)
+            await asyncio.sleep(self.limits.handshake_pause)
 
     async def _ping(self, root: URL) -> Response:
         try:

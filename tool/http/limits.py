@@ -15,6 +15,7 @@ MOST_CONNECTIONS = 64
 ALL_CONNECTIONS = 160  # over all hosts: each holds buffers
 REQUESTS_A_SECOND = 1000
 ENOUGH_ANSWERS = 32
+HANDSHAKE_SECONDS = 0.002  # of our own work; many at once would hold up the sign-in
 FIRST_PAUSE = 0.2
 LONGEST_WAIT = 300
 MOST_PAUSES = 9
@@ -30,7 +31,7 @@ class Gate:
             self._fewest, min(MOST_CONNECTIONS, ALL_CONNECTIONS // hosts)
         )
         self.limit = self._ceiling = self._most
-        self._active = 0
+        self._active = self._ordinary = self._most_active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
         self._quickest = float("inf")
@@ -49,7 +50,7 @@ class Gate:
 
     @asynccontextmanager
     async def turn(self, urgent: bool = False) -> AsyncIterator[None]:
-        """Urgent requests, which others wait for, go before the rest."""
+        """Urgent requests, which others wait for, go before the ordinary ones."""
         turn = asyncio.get_running_loop().create_future()
         (self._urgent if urgent else self._waiting).append(turn)
         self._admit()
@@ -59,6 +60,7 @@ class Gate:
         finally:
             if turn.done() and not turn.cancelled() and not turn.exception():
                 self._active -= 1
+                self._ordinary -= not urgent
                 self._admit()
 
     def succeeded(self, seconds: float) -> None:
@@ -94,7 +96,7 @@ class Gate:
         self._admit()
 
     def _admit(self) -> None:
-        while (queue := self._urgent or self._waiting) and (self._closed or self._has_room()):
+        while queue := self._next_queue():
             turn = queue.popleft()
             if turn.cancelled():
                 continue
@@ -102,10 +104,18 @@ class Gate:
                 turn.set_exception(self._closed.with_traceback(None))
             else:
                 self._active += 1
+                self._ordinary += queue is self._waiting
+                self._most_active = max(self._most_active, self._active)
                 turn.set_result(None)
 
-    def _has_room(self) -> bool:
-        return self._active < self.limit and time.monotonic() >= self._resume_at
+    def _next_queue(self) -> deque[asyncio.Future[None]] | None:
+        if self._closed:
+            return self._urgent or self._waiting
+        if self._active >= self.limit or time.monotonic() < self._resume_at:
+            return None
+        if self._active >= self._most_active and self._ordinary >= len(self._urgent):
+            return self._waiting  # the urgent get a connection sooner by waiting for a used one
+        return self._urgent or self._waiting
 
 
 class Bandwidth:
@@ -133,6 +143,7 @@ class Limits:
     """The limits on one host, shared by all the users that a job has there."""
 
     def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
+        self.handshake_pause = HANDSHAKE_SECONDS * hosts
         self.bandwidth = Bandwidth(settings.bandwidth)
         self.gate = Gate(settings.connections, hosts)
         # An upload holds its turn while it waits for the download that feeds it.
