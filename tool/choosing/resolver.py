@@ -20,14 +20,17 @@ class Resolver:
     ) -> None:
         self.source = source
         self._glances = [target.glance.start(None) for target in targets]
+        self._within_one_store = all(target.store is source.store for target in targets)
         self._platforms = platforms
         self._started = time.monotonic()
 
     async def wait_for_targets(self) -> None:
         """Their tags can save a request for each of ours, unless they are much further away."""
-        await self.source.glance(None)
-        if not all(glance.done() for glance in self._glances):
-            await asyncio.wait(self._glances, timeout=(time.monotonic() - self._started) / 4)
+        patience = None
+        if not self._within_one_store:
+            await self.source.glance(None)
+            patience = (time.monotonic() - self._started) / 4
+        await asyncio.wait(self._glances, timeout=patience)
 
     async def read(self, tag: str) -> Descriptor:
         return self.source.remember(await self.source.fetch_manifest(tag))
