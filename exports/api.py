@@ -74,12 +74,12 @@ def list_exports(request: Request, everyone: bool = False) -> QuerySet[Export]:
     return access.exports_of(request.user, everyone=everyone)
 
 
-@router.get("exports/{int:export_id}", response=ExportOut)
+@router.get("exports/{id:export_id}", response=ExportOut)
 def get_export(request: Request, export_id: int) -> Export:
     return access.visible_export(request.user, export_id)
 
 
-@router.get("exports/{int:export_id}/download")
+@router.get("exports/{id:export_id}/download")
 def download_export(request: Request, export_id: int) -> FileResponse:
     """The file. 409 until there is one, and 410 once it has expired."""
     try:
@@ -88,7 +88,7 @@ def download_export(request: Request, export_id: int) -> FileResponse:
         raise HttpError(error.status, str(error)) from None
 
 
-@router.post("exports/{int:export_id}/cancel", response=ExportOut)
+@router.post("exports/{id:export_id}/cancel", response=ExportOut)
 def cancel_export(request: Request, export_id: int) -> Export:
     queue.cancel(access.visible_export(request.user, export_id), request.user)
     return access.visible_export(request.user, export_id)

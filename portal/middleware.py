@@ -1,13 +1,12 @@
 from collections.abc import Callable
-from functools import cache
-from zoneinfo import available_timezones
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
+from portal.zones import time_zones
+
 Handler = Callable[[HttpRequest], HttpResponse]
-time_zones = cache(available_timezones)
 
 
 def viewer_time_zone(get_response: Handler) -> Handler:

@@ -15,7 +15,10 @@ def listen(bind: str) -> socket.socket:
     if not (host and port.isdecimal() and int(port) < 65536):
         raise ValueError("write it as HOST:PORT, such as 127.0.0.1:8000")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host.strip("[]"), int(port)), family=family, backlog=2048)
+    listener = socket.create_server((host.strip("[]"), int(port)), family=family, backlog=2048)
+    # gunicorn sets this too, but a connection made before it is up would wait 40 ms a reply.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]

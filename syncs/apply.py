@@ -9,6 +9,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
 from django.db import models, transaction
 
 from syncs.entries import save_entry, save_plan
@@ -128,6 +129,7 @@ def _entry(
         fields = Fields(entry, "It", known)
         if not name:
             raise ConfigError(f"It needs a {key}.")
+        ProhibitNullCharactersValidator()(name)
         yield name, fields
     except (ConfigError, ValidationError) as error:
         shown = name.rpartition("@")[2] if kind == "registry" else name  # never user:password@

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
 from django.db.models import Model
 
 from syncs.forms.plans import LISTS, PlanForm, check_destinations
@@ -67,6 +68,7 @@ def plan_entry(plan: SyncPlan) -> dict[str, Any]:
 
 def _place(text: str) -> Place:
     """Reads "REGION/path" or "HOST/path"."""
+    ProhibitNullCharactersValidator()(text)
     head, _, path = text.strip().partition("/")
     registry = Registry.objects.filter(host=head.strip().lower()).first()
     return registry or Region.named(head).default_registry(), clean_path(path)

@@ -5,8 +5,8 @@ from syncs.views import home, releases, runs
 urlpatterns = [
     path("", home.home, name="home"),
     path("sync/", runs.sync_release, name="sync_release"),
-    path("runs/<int:run_id>/repeat/", runs.repeat_run, name="repeat_run"),
-    path("runs/<int:run_id>/confirm/", runs.confirm_preview, name="confirm_preview"),
+    path("runs/<id:run_id>/repeat/", runs.repeat_run, name="repeat_run"),
+    path("runs/<id:run_id>/confirm/", runs.confirm_preview, name="confirm_preview"),
     path("releases/", releases.release_page, name="releases"),
     path("releases/suggestions/", releases.suggest_releases, name="release_suggestions"),
     path("", include("syncs.history.urls")),

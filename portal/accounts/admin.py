@@ -9,15 +9,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from portal.accounts.forms import NewUserForm, UserForm
+from portal.admin_filters import titled
 from portal.roles import ADMINISTRATOR
 
 admin.site.unregister([Group, User])  # the roles are fixed: portal/roles.py
-
-
-class RoleFilter(admin.RelatedFieldListFilter):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.title = "role"
 
 
 @admin.register(User)
@@ -25,7 +20,7 @@ class UserAdmin(auth_admin.UserAdmin[User]):
     form = UserForm
     add_form = NewUserForm
     list_display = ["username", "full_name", "roles", "is_active", "last_login"]
-    list_filter = [("groups", RoleFilter), "is_active"]
+    list_filter = [("groups", titled("role")), "is_active"]
     filter_horizontal = ()
     show_facets = admin.ShowFacets.NEVER
     fieldsets = [

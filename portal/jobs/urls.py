@@ -1,11 +1,13 @@
 from django.urls import path
 
-from portal.jobs import views
+from portal.jobs import logs, views
 
 urlpatterns = [
-    path("runs/<int:run_id>/", views.run_page, name="run"),
-    path("runs/<int:run_id>/cancel/", views.cancel_run, name="cancel_run"),
-    path("batches/<int:batch_id>/", views.batch_page, name="batch"),
+    path("runs/<id:run_id>/", views.run_page, name="run"),
+    path("runs/<id:run_id>/cancel/", views.cancel_run, name="cancel_run"),
+    path("runs/<id:run_id>/log/", logs.run_log, name="run_log"),
+    path("runs/<id:run_id>/log/raw/", logs.download_log, name="download_log"),
+    path("batches/<id:batch_id>/", views.batch_page, name="batch"),
     path("workers/", views.workers_page, name="workers"),
     path("workers/<slug:lane>/", views.control_lane, name="control_lane"),
 ]

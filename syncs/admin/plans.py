@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
+from portal.admin_filters import titled
 from portal.jobs.models import Batch
 from portal.jobs.pages import follow
 from portal.templatetags.portal import badge, moment
@@ -17,18 +18,6 @@ from syncs.models import Destination, SyncPlan, SyncRun
 from syncs.orders import plan_order
 from syncs.previews import start_previews
 from syncs.starting import start_plans
-
-
-class SourceFilter(admin.RelatedFieldListFilter):
-    end = "source"
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.title = f"{self.end} region"
-
-
-class DestinationFilter(SourceFilter):
-    end = "destination"
 
 
 class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
@@ -46,8 +35,8 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
     inlines = [DestinationInline]
     list_display = ["name", "origin", "targets", "when", "last_run"]
     list_filter = [
-        ("source__region", SourceFilter),
-        ("destinations__registry__region", DestinationFilter),
+        ("source__region", titled("source region")),
+        ("destinations__registry__region", titled("destination region")),
     ]
     search_fields = ["name", "source_path", "source__host", "destinations__path"]
     actions = ["sync_now", "sync_until_failure", "preview"]

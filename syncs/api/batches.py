@@ -46,7 +46,7 @@ def start_batch(request: Request, body: BatchIn) -> Status[dict[str, object]]:
     return Status(202, _describe(start_syncs(runs, caller, batch)))
 
 
-@router.get("batches/{int:batch_id}", response=BatchOut)
+@router.get("batches/{id:batch_id}", response=BatchOut)
 def get_batch(request: Request, batch_id: int) -> dict[str, object]:
     caller_with(request, "syncs.view_syncrun", "see runs")
     runs = SyncRun.objects.filter(batch_id=batch_id).defer("request", "claims").order_by("pk")

@@ -64,24 +64,24 @@ def create_plan(request: Request, body: PlanIn) -> Status[dict[str, Any]]:
     return Status(201, _save(_plans(request, "add").model(), body))
 
 
-@router.get("plans/{int:plan_id}", response=PlanOut)
+@router.get("plans/{id:plan_id}", response=PlanOut)
 def get_plan(request: Request, plan_id: int) -> dict[str, Any]:
     return plan_entry(get_object_or_404(_plans(request, "view"), pk=plan_id))
 
 
-@router.patch("plans/{int:plan_id}", response=PlanOut)
+@router.patch("plans/{id:plan_id}", response=PlanOut)
 def change_plan(request: Request, plan_id: int, body: PlanIn) -> dict[str, Any]:
     """A key that is left out keeps its value."""
     return _save(get_object_or_404(_plans(request, "change"), pk=plan_id), body)
 
 
-@router.delete("plans/{int:plan_id}", response={204: None})
+@router.delete("plans/{id:plan_id}", response={204: None})
 def delete_plan(request: Request, plan_id: int) -> Status[None]:
     get_object_or_404(_plans(request, "delete"), pk=plan_id).delete()
     return Status(204, None)
 
 
-@router.post("plans/{int:plan_id}/sync", response={202: RunDetail})
+@router.post("plans/{id:plan_id}/sync", response={202: RunDetail})
 def sync_plan(request: Request, plan_id: int) -> Status[SyncRun]:
     caller = starter(request)
     return Status(202, start_plans([get_object_or_404(SyncPlan, pk=plan_id)], caller)[0])

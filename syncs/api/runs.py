@@ -73,12 +73,12 @@ def list_runs(request: Request, query: Query[RunQuery]) -> QuerySet[SyncRun]:
     return wanted.in_order(Cursor()).defer("request", "claims")
 
 
-@router.get("runs/{int:run_id}", response=RunDetail)
+@router.get("runs/{id:run_id}", response=RunDetail)
 def get_run(request: Request, run_id: int) -> SyncRun:
     return _run(request, run_id)
 
 
-@router.get("runs/{int:run_id}/output", response=OutputOut)
+@router.get("runs/{id:run_id}/output", response=OutputOut)
 def get_output(
     request: Request,
     run_id: int,
@@ -91,7 +91,7 @@ def get_output(
     return {"lines": lines, "cursor": cursor, "done": run.is_finished and cursor >= run.line_count}
 
 
-@router.get("runs/{int:run_id}/images", response=list[ImageOut])
+@router.get("runs/{id:run_id}/images", response=list[ImageOut])
 @paginate(CursorPagination, ordering=("destination",))
 def list_images(
     request: Request, run_id: int, outcome: Outcome | None = None
@@ -100,18 +100,18 @@ def list_images(
     return images.filter(outcome=outcome) if outcome else images
 
 
-@router.post("runs/{int:run_id}/cancel", response=RunDetail)
+@router.post("runs/{id:run_id}/cancel", response=RunDetail)
 def cancel_run(request: Request, run_id: int) -> SyncRun:
     queue.cancel(_run(request, run_id), request.user)
     return _run(request, run_id)
 
 
-@router.post("runs/{int:run_id}/again", response={202: RunDetail}, summary="Run again")
+@router.post("runs/{id:run_id}/again", response={202: RunDetail}, summary="Run again")
 def repeat_run(request: Request, run_id: int) -> Status[SyncRun]:
     return Status(202, run_again(_run(request, run_id), starter(request)))
 
 
-@router.post("runs/{int:run_id}/retry", response={202: RunDetail}, summary="Retry failed images")
+@router.post("runs/{id:run_id}/retry", response={202: RunDetail}, summary="Retry failed images")
 def retry_run(request: Request, run_id: int) -> Status[SyncRun]:
     caller = starter(request)
     return Status(202, retry_failed(_run(request, run_id), caller))

@@ -4,7 +4,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import (
+    MaxValueValidator,
+    MinValueValidator,
+    ProhibitNullCharactersValidator,
+)
 from django.db import models
 from django.utils import timezone
 
@@ -123,6 +127,7 @@ class SyncPlan(models.Model):
 
     @classmethod
     def named(cls, name: str) -> "SyncPlan":
+        ProhibitNullCharactersValidator()(name)
         found = cls.objects.filter(name=name.strip()) or cls.objects.filter(
             name__iexact=name.strip()
         )

@@ -17,4 +17,4 @@ def run_notices(request: Request, run_id: int) -> HttpResponse:
     return render(request, "syncs/run_notices.html", {"sync": sync})
 
 
-urlpatterns = [path("runs/<int:run_id>/notices/", run_notices, name="run_notices")]
+urlpatterns = [path("runs/<id:run_id>/notices/", run_notices, name="run_notices")]

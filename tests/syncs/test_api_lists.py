@@ -56,3 +56,11 @@ def test_a_broken_plan_is_refused_at_its_field(regions, api, field, value):
     reply = api("Operator")("plans", PLAN | {field: value})
     assert (reply.status_code, reply.json()["detail"][0]["loc"][-1]) == (422, field)
     assert not SyncPlan.objects.exists()
+
+
+def test_what_no_database_can_hold_is_refused(regions, api):
+    call = api("Operator")
+    for kind in ("runs", "exports", "plans", "batches"):
+        assert call(f"{kind}/{10**30}").status_code == 404
+    assert call("batches", {"plans": ["a\0"]}).status_code == 422
+    assert call("plans", PLAN | {"source": "east\0/shop"}).status_code == 422
