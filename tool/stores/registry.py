@@ -91,7 +91,7 @@ class RegistryRepository(Repository):
         return tags
 
     async def _few_tags(self) -> frozenset[str] | None:
-        request = sized_page(await self._tags_request())
+        request = sized_page(await self._tags_request())._replace(urgent=True)
         try:
             response = await self._client.send_once(request, MAX_PAGE_SIZE)
         except NotFoundError as error:
