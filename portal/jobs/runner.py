@@ -88,6 +88,7 @@ class Attempt:
         while child.exit_status is None:
             for stream, line in child.read(0.02):
                 transcript.add(stream, line)
+            transcript.keep_time()
             if halt.is_set():
                 return lambda run: Verdict(Status.WAITING, "Requeued, as its workers were stopped.")
             if time.monotonic() > deadline:

@@ -9,7 +9,7 @@ from portal.jobs.kinds import Event
 from portal.jobs.models import Level, OutputLine, TaskRun
 
 MAX_LINE_LENGTH = 10_000
-RATE_WINDOW = 5  # seconds
+RATE_WINDOW, SAMPLE_EVERY = 5, 1  # seconds
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL takes neither
 
 
@@ -21,7 +21,8 @@ class Transcript:
         self._line_count = run.line_count
         self._lines: list[OutputLine] = []
         self._events: list[Event] = []
-        self._progress: Event = {}
+        self._latest: Event = {}
+        self._progress: Event = {}  # not stored yet
         self._samples: deque[tuple[float, int]] = deque()
 
     @property
@@ -36,6 +37,11 @@ class Transcript:
             self._add_event(event)
         else:
             self._add_line(Level.INFO, text)
+
+    def keep_time(self) -> None:
+        """A child that moves nothing reports nothing, and its rate must fall all the same."""
+        if self._samples and time.monotonic() - self._samples[-1][0] > SAMPLE_EVERY:
+            self._sample()
 
     def store(self, run: TaskRun) -> None:
         """Writes the backlog. Safe to repeat: `forget` drops it once the transaction commits."""
@@ -59,7 +65,8 @@ class Transcript:
             case "checkpoint":
                 self.checkpoint = event["n"]
             case "progress":
-                self._progress = event | {"rate": self._rate(event.get("bytes_done", 0))}
+                self._latest = event
+                self._sample()
             case "finished":
                 self.closing = event
             case name if name != "log":
@@ -73,14 +80,15 @@ class Transcript:
         self._lines.append(OutputLine(number=self._line_count, level=level, text=text))
         return text.strip()
 
-    def _rate(self, done: int) -> float:
-        """Bytes a second over the last few seconds."""
-        now = time.monotonic()
+    def _sample(self) -> None:
+        """Notes the latest progress, with its bytes a second over the last few seconds."""
+        now, done = time.monotonic(), self._latest.get("bytes_done", 0)
         while len(self._samples) > 1 and now - self._samples[1][0] > RATE_WINDOW:
             self._samples.popleft()
         self._samples.append((now, done))
         then, done_then = self._samples[0]
-        return max(done - done_then, 0) / (now - then) if now - then > 0.2 else 0
+        rate = max(done - done_then, 0) / (now - then) if now - then >= SAMPLE_EVERY else 0
+        self._progress = self._latest | {"rate": rate}
 
 
 def _parse(text: str) -> Event | None:

@@ -1,8 +1,10 @@
 """Whatever a child prints, on either stream, is kept and blocks nothing."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from portal.jobs.transcript import MAX_LINE_LENGTH
+from portal.jobs.transcript import MAX_LINE_LENGTH, Transcript
 from tests.portal.jobs.scripts import submit_script
 from tests.site.setup import finished, output_of, work
 
@@ -86,3 +88,17 @@ def test_a_fault_in_the_portal_fails_the_run_and_frees_its_slot():
     run = run_script("say('checkpoint')")
     assert (run.status, run.queue_entry) == ("failed", None)
     assert "KeyError" in run.message
+
+
+def test_the_rate_follows_the_clock_and_falls_when_nothing_moves(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr("portal.jobs.transcript.time", clock)
+    run = submit_script()
+    transcript, rates = Transcript(run), {}
+    for now, done in ((0, 0), (0.25, 4000), (2, None), (4, None), (8, None)):
+        if done is not None:
+            transcript.add("stdout", b'{"event": "progress", "bytes_done": %d}' % done)
+        transcript.keep_time()
+        transcript.store(run)
+        rates[now] = run.progress["rate"]
+    assert rates == {0: 0, 0.25: 0, 2: 2000, 4: 1000, 8: 0}
