@@ -62,6 +62,7 @@ class Shipper:
 
     async def _route(self, parcel: Parcel) -> Route:
         digest, guess = parcel.blob.digest, self._guess(parcel)
+        tried = guess if digest in self._holders else None  # a mere hint may come true later
         if (self._deep or guess == parcel.target.name) and await parcel.is_present():
             return self._arrived(parcel, Route.PRESENT)
         if guess and guess != parcel.target.name and await parcel.mount(guess):
@@ -70,7 +71,7 @@ class Shipper:
             if digest not in self._holders and self._failures[digest] <= MOST_TAKEOVERS:
                 return self._arrived(parcel, await self._deliver(parcel))
         holder = self._holders.get(digest)
-        if holder and holder != guess and await parcel.mount(holder):
+        if holder and holder != tried and await parcel.mount(holder):
             return self._arrived(parcel, Route.MOUNTED)
         return self._arrived(parcel, await self._deliver(parcel))
 
