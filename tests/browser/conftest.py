@@ -1,4 +1,5 @@
 import pytest
+from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require
@@ -21,4 +22,5 @@ def page(transactional_db, monkeypatch):
         page.on("pageerror", lambda error: errors.append(error.message))
         yield page
         browser.close()
+        connections.close_all()  # under that event loop, Django keeps connections of their own
     assert errors == []
