@@ -72,9 +72,9 @@ class Parcel:
 
     async def _counted(self, chunks: AsyncIterator[bytes], tally: Tally) -> AsyncGenerator[bytes]:
         async for chunk in chunks:
+            yield chunk
             self._streamed += len(chunk)
             tally.bytes_moving += len(chunk)
-            yield chunk
 
     async def _give_up_seat(self) -> None:
         if reader := self._reader:
