@@ -1,6 +1,6 @@
 """What a sync is asked to do, made from a release or a plan. Nothing here is stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from syncs.models import Registry, SyncPlan, SyncRun
@@ -46,7 +46,7 @@ class Order:
             destination_regions=", ".join(self.destination_regions),
             claims=self.claims,
             timeout=self.timeout,
-            request=vars(self),
+            request=asdict(self),
             **fields,
         )
 

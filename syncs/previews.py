@@ -1,7 +1,7 @@
 """Looking before copying: previews, release checks, and syncing exactly what they showed."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 from django.core.exceptions import ValidationError
@@ -41,7 +41,7 @@ def start_check(source: Registry, release: str, caller: Caller) -> ReleaseCheck:
 
 def _dry_run(order: Order) -> dict[str, Any]:
     timeout = min(order.timeout, MAX_DRY_RUN_SECONDS)
-    return {"title": order.title, "request": vars(order), "timeout": timeout}
+    return {"title": order.title, "request": asdict(order), "timeout": timeout}
 
 
 def confirm(dry_run: TaskRun, caller: Caller) -> SyncRun:

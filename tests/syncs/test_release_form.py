@@ -1,5 +1,8 @@
+import gc
+
 import pytest
 
+from syncs.forms.release import ReleaseForm
 from syncs.models import Region, SyncRun
 from tests.site.setup import RELEASE, add_region
 
@@ -36,3 +39,12 @@ def test_bad_input_names_the_cause_and_stores_nothing(regions, signed_in, change
 
 def test_an_auditor_cannot_start_one(regions, signed_in):
     assert signed_in("Auditor").post("/sync/", RELEASE).status_code == 403
+
+
+def test_a_run_keeps_its_request_when_its_form_is_collected(regions):
+    form = ReleaseForm(RELEASE | {"dst_region": ["west"]})
+    assert form.is_valid()
+    run = form.order.new_run()
+    del form
+    gc.collect()  # Python 3.13.0 empties what only a dead object's __dict__ refers to
+    assert run.request["job"]["rules"][0]["source"] == "east.test/shop/1.4"
