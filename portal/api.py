@@ -8,6 +8,7 @@ from ninja.security import HttpBearer
 
 from portal.jobs.queue import KeyReused, QueueFull
 from portal.models import ApiToken
+from portal.validation import messages_by_field
 
 
 class TokenAuth(HttpBearer):
@@ -38,7 +39,7 @@ def refuse_input(request: HttpRequest, error: ValidationError) -> HttpResponse:
     """Reports our own checks in the shape that django-ninja gives its schema errors."""
     detail = [
         {"type": "value_error", "loc": ["body", *field.split(".")], "msg": message}
-        for field, errors in error.update_error_dict({}).items()
-        for message in ValidationError(errors).messages
+        for field, messages in messages_by_field(error).items()
+        for message in messages
     ]
     return api.create_response(request, {"detail": detail}, status=422)

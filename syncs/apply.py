@@ -12,6 +12,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
 from django.db import models, transaction
 
+from portal.validation import messages_by_field
 from syncs.entries import save_entry, save_plan
 from syncs.forms.plans import PlanForm
 from syncs.forms.registries import CredentialForm, RegionForm, RegistryForm
@@ -141,8 +142,8 @@ def _explain(error: ConfigError | ValidationError) -> str:
         return str(error)
     return " ".join(
         message if field == NON_FIELD_ERRORS else f"{field}: {message}"
-        for field, errors in error.update_error_dict({}).items()
-        for message in ValidationError(errors).messages
+        for field, messages in messages_by_field(error).items()
+        for message in messages
     )
 
 

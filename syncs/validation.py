@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
+from portal.validation import messages_by_field
 from tool.errors import ConfigError
 from tool.job import RegistrySettings
 from tool.reference import Location, check_repository
@@ -33,8 +34,8 @@ def at_field(name: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         located = {
-            name if field == NON_FIELD_ERRORS else f"{name}.{field}": errors
-            for field, errors in error.update_error_dict({}).items()
+            name if field == NON_FIELD_ERRORS else f"{name}.{field}": messages
+            for field, messages in messages_by_field(error).items()
         }
         raise ValidationError(located) from None
 

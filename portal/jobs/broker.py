@@ -64,7 +64,7 @@ class LeaseBroker(ORM):  # type: ignore[misc]
         return []
 
     def _take_back(self, run: TaskRun) -> None:
-        if TaskRun.objects.leased().filter(pk=run.pk).exists():
+        if run.is_leased():
             return  # renewed at the last moment
         if run.status == Status.RUNNING:
             queue.settle(run, queue.died(run, "its worker died or lost the database"))

@@ -78,7 +78,7 @@ def lane_states() -> list[LaneState]:
 
 def hold_up(run: TaskRun) -> str:
     """Why an unfinished run is not at work, or "" if it is."""
-    if run.is_finished or TaskRun.objects.leased().filter(pk=run.pk).exists():
+    if run.is_finished or run.is_leased():
         return ""
     lane = run.job.lane
     if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():

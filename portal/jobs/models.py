@@ -122,6 +122,10 @@ class TaskRun(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
 
+    def is_leased(self) -> bool:
+        """Asks the database whether a live worker holds it now."""
+        return TaskRun.objects.leased().filter(pk=self.pk).exists()
+
     @cached_property
     def job(self) -> "Job":
         kind: type[Job] = import_string(settings.JOB_KINDS[self.kind])

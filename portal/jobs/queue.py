@@ -188,7 +188,7 @@ def _cancel(run_id: int, by: str) -> None:
         return
     record("cancel", run, actor=by, details={"title": run.title})
     run.cancelled_by = run.cancelled_by or by
-    if TaskRun.objects.leased().filter(pk=run.pk).exists():
+    if run.is_leased():
         run.save(update_fields=["cancelled_by"])
     else:
         settle(run, cancelled(run))

@@ -47,13 +47,10 @@ class PreviewJob(OrderJob):
         if closing.get("error"):
             return Verdict(Status.FAILED, closing["error"])
         self._is_whole = True
-        summary = "{new} new, {changed} to overwrite, {unchanged} unchanged".format_map(
-            self._counts()
-        )
+        counts = self._counts()
+        summary = "{new} new, {changed} to overwrite, {unchanged} unchanged".format_map(counts)
         if failure := first_failure(self.images):
-            return Verdict(
-                Status.FAILED, f"{summary}, {self._counts()['failed']} failed. {failure}"
-            )
+            return Verdict(Status.FAILED, f"{summary}, {counts['failed']} failed. {failure}")
         return Verdict(Status.SUCCEEDED, f"{summary}. Nothing was written.")
 
     def wrap_up(self) -> None:
@@ -70,6 +67,7 @@ class PreviewJob(OrderJob):
             "counts": self._counts(),
             "to_send": self.images.aggregate(total=Sum("bytes_sent", default=0))["total"],
             "left_out": self.run.left_out.order_by("pk")[:LEFT_OUT_SHOWN],
+            "left_out_shown": LEFT_OUT_SHOWN,
             "to_confirm": PreviewImage.objects.to_confirm(self.run.pk, self.only_behind).count(),
         }
 
