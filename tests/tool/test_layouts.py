@@ -1,6 +1,7 @@
 """An OCI layout directory is a source or a destination like any other."""
 
 import json
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -71,6 +72,14 @@ def test_a_moved_tag_replaces_its_entry_and_runs_at_once_lose_none(source, disk,
             )
     entries = json.loads((tmp_path / "app/index.json").read_text())["manifests"]
     assert sorted(e["digest"] for e in entries) == sorted(each.digest for each in images)
+
+
+def test_every_file_is_flushed_to_the_disk(source, disk, tmp_path, monkeypatch):
+    flushed = set()
+    monkeypatch.setattr("os.fsync", lambda file: flushed.add(os.fstat(file).st_ino))
+    source.push("app", "v1", MULTI)
+    mirror(source, disk).succeeded()
+    assert {path.stat().st_ino for path in tmp_path.rglob("*") if path.is_file()} <= flushed
 
 
 def test_a_corrupt_blob_leaves_no_file_and_no_tag(source, disk, tmp_path):

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and the system's errors in our terms."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,3 +31,11 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Waits for the disk, so call it in a thread."""
+    with new_file(path) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -13,7 +13,7 @@ from tool.job import RegistrySettings
 from tool.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
 from tool.reference import is_digest, is_repository
 from tool.stores.base import Repository, Store, Upload
-from tool.stores.disk import disk_errors, new_file
+from tool.stores.disk import disk_errors, new_file, write_file
 from tool.stores.layout_index import LayoutIndex
 
 CHUNK_SIZE = 2**18
@@ -78,8 +78,7 @@ class Layout(Repository):
 
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
         with disk_errors(f"write to {self.location}"):
-            with new_file(self._file(manifest.digest)) as file:
-                file.write(manifest.raw)
+            await asyncio.to_thread(write_file, self._file(manifest.digest), manifest.raw)
             if reference:
                 await self._index.add(manifest, "" if is_digest(reference) else reference)
         return False

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tool.manifest import Descriptor, Manifest
 from tool.reference import is_tag
-from tool.stores.disk import disk_errors, new_file
+from tool.stores.disk import disk_errors, write_file
 
 REF_NAME = "org.opencontainers.image.ref.name"
 
@@ -69,13 +69,10 @@ class LayoutIndex:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (marker := self._folder / "oci-layout").exists():
-                marker.write_text('{"imageLayoutVersion":"1.0.0"}')
+                write_file(marker, b'{"imageLayoutVersion":"1.0.0"}')
             index, new = self._read(), {_key(entry): entry for entry in batch}
             kept = [entry for entry in index.children if _key(entry) not in new]
-            with new_file(self._file) as file:
-                file.write(index.with_entries([*kept, *new.values()]).raw)
-                file.flush()
-                os.fsync(file.fileno())
+            write_file(self._file, index.with_entries([*kept, *new.values()]).raw)
         finally:
             os.close(lock)
 
