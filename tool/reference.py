@@ -43,6 +43,10 @@ def is_attached_tag(tag: str) -> bool:
     return bool(_ATTACHED_TAG.fullmatch(tag))
 
 
+def looks_like_host(word: str) -> bool:
+    return "/" not in word and ("." in word or ":" in word or word.lower() == "localhost")
+
+
 def normalize_host(text: str) -> str:
     """A host as people paste it, in its one spelling: "registry.example.com:5000"."""
     if "@" in text:
@@ -158,6 +162,6 @@ def split_reference(text: str) -> tuple[str, str, str]:
             "A user name or password does not belong in an image's name."
         )
     repository, colon, tag = text.rpartition(":")
-    if not colon or "/" in tag or ("/" not in repository and "." in repository and tag.isdigit()):
+    if not colon or "/" in tag or (looks_like_host(repository) and tag.isdigit()):
         return text, "", digest
     return repository, tag, digest

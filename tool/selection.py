@@ -18,6 +18,12 @@ def matches(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs)
 
 
+def names_and_globs(words: list[str]) -> dict[str, list[str]]:
+    """One list as people type it, as two keys of a selection, whose `parse` checks the names."""
+    globs = [word for word in words if set(word) & set("*?[")]
+    return {"names": [word for word in words if word not in globs], "globs": globs}
+
+
 class TagSelection(NamedTuple):
     """Names, globs and the regex each add tags; the other fields narrow them, in this order."""
 

@@ -10,8 +10,8 @@ _VERSION = re.compile(r"[vV]?(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:-([0-9A-Za-z.-]+))?
 
 
 def parse_range(text: str) -> NpmSpec:
-    """Reads a range in npm's notation; commas and spaces after an operator are fine too."""
-    tidy = re.sub(r"([<>=~^]) ", r"\1", " ".join(text.replace(",", " ").split()))
+    """Reads a range in npm's notation; commas, and a space or a v after an operator, are fine."""
+    tidy = re.sub(r"([<>=~^]) ?[vV]?", r"\1", " ".join(text.replace(",", " ").split()))
     try:
         return NpmSpec(tidy.replace("==", "="))
     except (ValueError, AttributeError):  # the library raises both on nonsense

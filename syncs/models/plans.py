@@ -17,6 +17,7 @@ from syncs.models.registries import Registry
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.job import Job
 from tool.reference import Location
+from tool.selection import names_and_globs
 
 FIELD_OF_JOB_KEY = {
     "source": "source_path",
@@ -179,10 +180,8 @@ class SyncPlan(models.Model):
         return {"rules": rules, "platforms": words(self.platforms), **options}
 
     def _tag_selection(self) -> dict[str, Any]:
-        globs = [tag for tag in words(self.tags) if re.search(r"[*?[]", tag)]
         selection = {
-            "names": [tag for tag in words(self.tags) if tag not in globs],
-            "globs": globs,
+            **names_and_globs(words(self.tags)),
             "regex": self.tag_regex,
             "exclude": words(self.exclude_tags),
             "versions": self.versions,

@@ -99,6 +99,8 @@ def test_forms_of_a_source(write, source, name, tags):
         ("a.io/app", None, "no destination"),
         ("a.io/app", [{"a": "b"}], "list of texts"),
         ("a.io/App", "b.io/app", "lower-case"),
+        ("a.io/app*", "b.io/app", "A * stands only at the end"),
+        ("a.io/*/app", "b.io/app", "A * stands only at the end"),
         ("a.io/app:", "b.io/app", "Write one of"),
         ("a.io/app:/(/", "b.io/app", "not a regular expression"),
         ("a.io/app:no good", "b.io/app", "not a legal tag"),
@@ -158,3 +160,19 @@ def test_flags_choose_repositories_and_tags():
     (rule,) = job_from(parse_arguments(words)).rules
     assert (rule.prefix, rule.exclude) == (True, ("test-*",))
     assert (rule.tags.names, rule.tags.globs, rule.tags.newest) == (("v1",), ("2.*",), 2)
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("--tags=v1 v2", "'v1 v2' is not a legal tag"), ("--regex=(", "'(' is not a regular")],
+)
+def test_a_bad_flag_is_not_blamed_on_the_file(write, flag, cause):
+    with pytest.raises(ConfigError) as refusal:
+        job_from(parse_arguments([flag, "--images", str(write("a.io/app: b.io/app"))]))
+    assert str(refusal.value).startswith(cause)
+
+
+@pytest.mark.parametrize("host", ["b.io:5000", "localhost:5000", "[::1]:5000"])
+def test_a_whole_registry_with_a_port_can_be_the_destination(host):
+    (rule,) = job_from(parse_arguments(["a.io/shop/*", host])).rules
+    assert rule.destinations == (Location(host),)

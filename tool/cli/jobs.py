@@ -11,7 +11,8 @@ from tool.config.docker import DockerConfig
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
 from tool.job import Job
-from tool.reference import LAYOUT, Location, is_tag, normalize_host
+from tool.reference import LAYOUT, Location, normalize_host
+from tool.selection import TagSelection, names_and_globs
 
 _ACCOUNT_KEYS = ("username", "password", "identity_token", "helper")
 
@@ -39,11 +40,11 @@ def job_from(arguments: Namespace) -> Job:
 
 def _rule_defaults(arguments: Namespace) -> dict[str, Any]:
     tags = {
-        "names": [tag for tag in arguments.tags if is_tag(tag)],
-        "globs": [tag for tag in arguments.tags if not is_tag(tag)],
+        **names_and_globs(arguments.tags),
         "exclude": arguments.exclude_tags,
         **{key: getattr(arguments, key) for key in ("regex", "versions", "highest", "newest")},
     }
+    TagSelection.parse(tags)  # now, or a bad flag would be blamed on a file's first entry
     return {"tags": tags, "include": arguments.include, "exclude": arguments.exclude}
 
 

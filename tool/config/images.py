@@ -8,7 +8,7 @@ from tool.config.variables import expand_all
 from tool.errors import ConfigError
 from tool.fields import Fields
 from tool.job import Image, Rule
-from tool.reference import DOCKER_HUB, LAYOUT, Location, split_reference
+from tool.reference import DOCKER_HUB, LAYOUT, Location, looks_like_host, split_reference
 
 
 class Written(NamedTuple):
@@ -33,7 +33,9 @@ class Written(NamedTuple):
         if rest.endswith(":") or (regex and (tags or digest)):
             raise ConfigError("Write one of repo, repo:tag, repo:a,b, repo@digest or repo:/regex/.")
         prefix = name.endswith(("/*", "/"))
-        name = name.removesuffix("*")
+        name = name.removesuffix("*") if prefix else name
+        if "*" in name:
+            raise ConfigError("A * stands only at the end, after a /. For patterns, use include.")
         listed = tuple(filter(None, map(str.strip, tags.split(","))))
         return cls(
             Location.parse(name if scheme else _with_host(name)), listed, digest, regex, prefix
@@ -118,9 +120,8 @@ class JobDraft:
 
 
 def _with_host(name: str) -> str:
-    """As Docker reads it: a first part with no dot or port is a user of Docker Hub."""
+    """As Docker reads it: a first part that is no host is a user of Docker Hub."""
     first, slash, _ = name.partition("/")
-    is_host = "." in first or ":" in first or first.lower() == "localhost"
-    if is_host:
+    if looks_like_host(first):
         return name
     return f"{DOCKER_HUB}/{name}" if slash else f"{DOCKER_HUB}/library/{name}"
