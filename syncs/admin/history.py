@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import reverse
 from django.utils.html import format_html
 
-from portal.admin import SINCE, HistoryAdmin, links_for
+from portal.history_admin import SINCE, HistoryAdmin, links_for
 from portal.templatetags.portal import badge, moment
 from syncs.history.filters import ImageFilter
 from syncs.models import ImageResult

@@ -7,9 +7,9 @@ from django.contrib import admin
 from django.contrib.auth.models import Group, Permission
 from django.core.management import CommandError, call_command
 
-from portal.admin import HistoryAdmin
 from portal.audit.models import AuditEntry
 from portal.encryption import encrypt
+from portal.history_admin import HistoryAdmin
 from syncs.models import Credential, Region
 from syncs.notices.models import NoticeTarget
 from tests.site.setup import RELEASE, add_plan, make_user
