@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from django.core.exceptions import ValidationError
 
@@ -43,8 +44,8 @@ def start_syncs(runs: list[SyncRun], caller: Caller, batch: Batch | None = None)
 
 
 def run_again(run: SyncRun, caller: Caller) -> SyncRun:
-    """Does what the run was asked to do, whatever its plan says by now."""
-    return _follow_up(run, Order(**run.request), caller)
+    """Does what the run was asked to do, whatever its plan says by now, and chooses anew."""
+    return _follow_up(run, None, caller)
 
 
 def retry_failed(run: SyncRun, caller: Caller) -> SyncRun:
@@ -52,11 +53,11 @@ def retry_failed(run: SyncRun, caller: Caller) -> SyncRun:
     if not (run.is_finished and run.selected and run.failed):
         raise ValidationError(f"{run} has no failed images to retry.")
     chosen_by = (run.request["pinned"] or {}).get("chosen_by", run.pk)
-    pinned = {"kind": "retry", "run": run.pk, "chosen_by": chosen_by}
-    return _follow_up(run, replace(Order(**run.request), pinned=pinned), caller)
+    return _follow_up(run, {"kind": "retry", "run": run.pk, "chosen_by": chosen_by}, caller)
 
 
-def _follow_up(run: TaskRun, order: Order, caller: Caller) -> SyncRun:
+def _follow_up(run: SyncRun, pinned: dict[str, Any] | None, caller: Caller) -> SyncRun:
+    order = replace(Order(**run.request), pinned=pinned)
     return start_syncs([order.new_run(origin_id=run.origin_id or run.pk)], caller)[0]
 
 

@@ -5,6 +5,8 @@ from django.core.exceptions import ValidationError
 
 from syncs.jobs.results import record_results
 from syncs.models import ImageResult, SyncRun
+from syncs.orders import plan_order
+from syncs.previews import confirm, start_previews
 from syncs.starting import retry_failed, run_again, start_plans
 from tests.site.setup import COMMAND, add_plan, finished, start_release, sync_release, work
 from tests.support import images
@@ -98,6 +100,18 @@ def test_run_again_does_what_was_asked_then_even_if_the_plan_is_gone(east, west)
     again = ran(run_again(first, COMMAND))
     assert (again.origin_id, again.plan, again.images.count()) == (first.pk, "nightly", 1)
     assert west.digest("shop/1.4/api", "v1") == newer.digest
+
+
+@pytest.mark.parametrize("kind", ["retry", "confirmed preview"])
+def test_run_again_chooses_anew_where_the_digests_were_given(east, west, web, kind):
+    if kind == "retry":
+        first = ran(retry_failed(sync_release(), COMMAND))
+    else:
+        [preview] = start_previews([plan_order(add_plan())], COMMAND)
+        first = ran(confirm(ran(preview), COMMAND))
+    newer = east.push("shop/1.4/web", "v1", images.image("built later"))
+    assert ran(run_again(first, COMMAND)).status == "succeeded"
+    assert west.digest("shop/1.4/web", "v1") == newer.digest
 
 
 @pytest.mark.parametrize("former", ["old", ""])
