@@ -23,6 +23,13 @@ def back_up_and_restore(postgres, folder):
     }
 
 
+def test_a_wrong_data_directory_is_not_backed_up_as_an_empty_site(tmp_path):
+    result = transship("backup", tmp_path / "backup", TRANSSHIP_DATA_DIR=tmp_path / "typo")
+    assert result.returncode == 1
+    assert f"{tmp_path}/typo" in result.stderr
+    assert not (tmp_path / "backup").exists()
+
+
 def test_a_restored_site_goes_on_where_it_was(transactional_db, postgres, east, west, tmp_path):
     past, waiting = sync_release(), start_release(dst_version="restored")
     token = ApiToken.issue(make_user("Viewer"))

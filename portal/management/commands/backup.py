@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import connection
+from django.db import DatabaseError, connection
 
 NOT_COPIED = shutil.ignore_patterns("*.sqlite3*", "*.lock")
 
@@ -18,6 +18,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, folder: Path, **options: Any) -> None:
         if connection.vendor != "sqlite":
             raise CommandError("Back up PostgreSQL with pg_dump, and keep the encryption key.")
+        if not connection.introspection.table_names():
+            raise CommandError(f"{settings.DATA_DIR} holds no site. Set TRANSSHIP_DATA_DIR.")
         if folder.resolve().is_relative_to(settings.DATA_DIR):
             raise CommandError("Choose a folder outside the data directory.")
         try:
@@ -26,6 +28,6 @@ class Command(BaseCommand):
             with connection.cursor() as cursor:
                 cursor.execute("VACUUM INTO %s", [str(folder / "transship.sqlite3")])
             shutil.copytree(settings.DATA_DIR, folder, ignore=NOT_COPIED, dirs_exist_ok=True)
-        except OSError as error:
+        except (OSError, DatabaseError) as error:
             raise CommandError(f"Cannot back up to {folder}: {error}") from error
         self.stdout.write(f"Backed up. To restore, serve with TRANSSHIP_DATA_DIR={folder}")
