@@ -46,6 +46,8 @@ class Credential(models.Model):
         """Why this may not be sent to the registry, or "" if it may."""
         if registry.host != self.host:
             return f"Credential “{self}” is for {self.host}, not {registry.host}."
+        if not (self.secret or self.helper):  # erased with a lost key
+            return f"Credential “{self}” has no password."
         as_strong = (
             registry.trust in (self.trust, SYSTEM_ROOTS)
             or self.trust == PLAIN_HTTP
@@ -58,4 +60,4 @@ class Credential(models.Model):
     def reveal(self) -> dict[str, str]:
         if self.helper:
             return {"helper": self.helper}
-        return {"username": self.username, "password": decrypt(self.secret) if self.secret else ""}
+        return {"username": self.username, "password": decrypt(self.secret)}

@@ -33,6 +33,8 @@ class NoticeJob(ToolJob):
         target = NoticeTarget.objects.filter(pk=self.notice.target_id).first()
         if not target or (sync and not target.enabled):
             raise CannotStart(f"Not sent, as its target was {'disabled' if target else 'deleted'}.")
+        if not target.url:  # erased with a lost key
+            raise CannotStart("Not sent, as its target's URL must be entered again.")
         job = {"kind": target.kind, "url": decrypt(target.url)}
         site = settings.SITE_URL or target.portal_url
         if target.kind == NoticeTarget.Kind.APPRISE:

@@ -1,10 +1,11 @@
 """The encryption key: a wrong one is noticed at start, and the right one can be changed."""
 
 import pytest
+from django.core.exceptions import ValidationError
 
 from portal.encryption import WrongKey, encrypt
 from portal.keys import new_key
-from syncs.models import Credential
+from syncs.models import Credential, Registry
 from tests.site.server import sharing_the_test_database, transship
 from tests.site.setup import add_region
 
@@ -41,7 +42,8 @@ def test_a_lost_key_is_replaced_by_forgetting_the_secrets(stored, settings):
     settings.ENCRYPTION_KEY = new_key()
     result = with_key(settings.ENCRYPTION_KEY, "rotate_key", "--forget-unreadable")
     assert "to be entered again: 1" in result.stdout
-    assert Credential.objects.get().secret == ""
+    with pytest.raises(ValidationError, match="has no password"):
+        Registry.objects.get().tool_settings()
     assert encrypt("works again")
 
 

@@ -26,14 +26,12 @@ class Command(BaseCommand):
         except (ValueError, OSError) as error:
             raise CommandError(f"Cannot listen on {bind}: {error}") from error
         host = bind.strip().rpartition(":")[0]
-        address = f"http://{host}:{listener.getsockname()[1]}"
         settings.ALLOWED_HOSTS.append(host)
-        settings.SITE_URL = settings.SITE_URL or address
         startup.prepare_database()
         if password := startup.create_first_user():
             self.say(f"Created user admin with password: {password}")
             self.say("It is shown only this once.")
-        self.say(f"Transship is at {address}/")
+        self.say(f"Transship is at http://{host}:{listener.getsockname()[1]}/")
         return Service("web server", lambda: web.WebServer(listener, settings.WEB_WORKERS).run())
 
     def say(self, line: str) -> None:

@@ -50,9 +50,10 @@ def test_a_notice_survives_a_restart(transactional_db, regions, receiver, start_
     server.stop()
     receiver.statuses.clear()
     OrmQ.objects.update(lock=timezone.now())
-    start_server("workers")
+    start_server("serve")
     assert finished(notice).status == "succeeded"
     assert len(receiver.verified()) >= 2
+    assert receiver.verified()[-1]["url"].startswith("http://portal.test/")  # not --bind's
     assert TOKEN not in server.log.read_text()
 
 
@@ -102,6 +103,12 @@ def test_nothing_goes_to_a_target_that_was_deleted_or_disabled(regions, receiver
         "Not sent, as its target was disabled.",
     ]
     assert receiver.requests == []
+
+
+def test_a_target_whose_url_went_with_a_lost_key_says_so(regions):
+    add_target("http://unused.test")
+    NoticeTarget.objects.update(url="", secret="")
+    assert deliver(end_sync()).message == "Not sent, as its target's URL must be entered again."
 
 
 def test_the_section_polls_for_as_long_as_a_notice_is_open(regions, receiver, signed_in):
