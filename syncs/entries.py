@@ -26,7 +26,7 @@ def save_entry(
         if name in ready or name not in entry:
             continue
         if isinstance(field, forms.BooleanField):
-            data[name] = given.flag(name)
+            data[name] = given.flag(name, data[name])
         else:
             data[name] = entry[name] if isinstance(entry[name], int) else given.text(name)
     form = form_class(data | ready, instance=record)

@@ -63,8 +63,9 @@ def test_it_is_repeatable_and_names_what_changed(apply, monkeypatch):
 
 def test_a_key_left_out_keeps_its_value(apply):
     apply(SETUP)
-    apply("plans: [{name: nightly, deep: yes}]")
+    apply("plans: [{name: nightly, deep: yes, referrers: }]")
     plan = SyncPlan.objects.get()
+    assert plan.referrers
     assert (plan.deep, plan.overwrite, plan.source_path) == (True, False, "shop/1.10")
 
 
