@@ -7,7 +7,8 @@ from tests.support.waiting import wait_for
 
 def test_the_demo_runs_a_real_sync_apart_from_real_data(tmp_path):
     demo, real = tmp_path / "demo", tmp_path / "real.sqlite3"
-    variables = {"DATABASE_URL": f"sqlite:///{real}", "TRANSSHIP_DATA_DIR": tmp_path / "real"}
+    (setting := tmp_path / "data-dir").write_text(str(tmp_path / "real"))
+    variables = {"DATABASE_URL": f"sqlite:///{real}", "TRANSSHIP_DATA_DIR_FILE": setting}
     with Server(tmp_path / "log", ["demo", "--folder", demo], variables) as server:
         server.wait_to_say(r"admin, operator, auditor, viewer\. Their password: \S{12}")
         token = transship("token", "viewer", TRANSSHIP_DATA_DIR=demo).stdout.strip()

@@ -12,7 +12,10 @@ from portal.management.commands import serve
 from portal.startup import prepare_database
 from syncs.demo.setup import USERS, create_samples, reset_users
 
-REAL_DATA = ("DATABASE_URL", "SECRET_KEY", "TRANSSHIP_ENCRYPTION_KEY", "TRANSSHIP_STORAGE")
+REAL_DATA = (  # how the names of the variables start
+    *("DATABASE_URL", "SECRET_KEY", "TRANSSHIP_ENCRYPTION_KEY"),
+    *("TRANSSHIP_STORAGE", "TRANSSHIP_DATA_DIR_FILE"),
+)
 
 
 class Command(serve.Command):
