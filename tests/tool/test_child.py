@@ -88,7 +88,7 @@ def test_without_overwrite_a_different_tag_is_a_conflict_showing_both_digests(ea
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("tool.job, tool.files, tool.lifeline, tool.units", "aiohttp"),
+        ("tool.job, tool.files, tool.lifeline, tool.units", "pycurl"),
         ("tool.child, tool.engine, tool.checkpoints", "click yaml rich regex"),
     ],
 )

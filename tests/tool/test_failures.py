@@ -125,9 +125,6 @@ class TestInspect:
     def test_a_closed_port(self):
         assert self.inspect(f"127.0.0.1:{free_port()}", {})["result"] == "unreachable"
 
-    def test_an_unknown_name(self, monkeypatch):
-        async def no_such_name(*arguments, **options):
-            raise OSError(-2, "Name or service not known")
-
-        monkeypatch.setattr("aiohttp.resolver.ThreadedResolver.resolve", no_such_name)
-        assert self.inspect("registry.invalid", {})["result"] == "dns"
+    def test_an_unknown_name(self):
+        # No resolver is ever asked about a name in this domain (RFC 7686).
+        assert self.inspect("registry.onion", {})["result"] == "dns"

@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
-from yarl import URL
-
 from tool.errors import (
     DeniedError,
     DnsError,
@@ -16,12 +14,13 @@ from tool.errors import (
 )
 from tool.events import Log
 from tool.http.limits import Gate, Limits
-from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream, same_origin
+from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
 from tool.http.refusals import refusal
 from tool.http.retry import Retries
 from tool.http.signin import Challenge, SignIn
 from tool.http.tokens import Token, Tokens
 from tool.http.transport import Transport
+from tool.http.urls import Url
 from tool.job import RegistrySettings
 from tool.reference import DOCKER_HUB
 from tool.tasks import shared, spawn
@@ -44,17 +43,20 @@ class Client:
         self._sign_in = SignIn(host, settings, self._transport)
         self.tokens = Tokens(self._sign_in)
         address = "registry-1.docker.io" if host == DOCKER_HUB else host
-        self._root = URL(f"{'http' if settings.plain_http else 'https'}://{address}/v2/")
+        self._plain_root = Url.parse(f"http://{address}/v2/")
+        self._root = (
+            self._plain_root if settings.plain_http else Url.parse(f"https://{address}/v2/")
+        )
         self._expected = 0
         self._answered = self._warned = False
         self._greeting = spawn(retries.run(self._greet))
         if not settings.insecure:  # or its scheme is not known yet
             spawn(self._open_connections())
 
-    async def url(self, path: str) -> URL:
+    async def url(self, path: str) -> Url:
         """The address of a path below /v2/, once the registry has said how to sign in."""
         await shared(self._greeting)
-        return URL(f"{self._root}{path}", encoded=True)
+        return self._root.plus(path)
 
     async def send(self, request: Request, limit: int = SMALL_REPLY) -> Response:
         """A successful response with its body read, after retries."""
@@ -114,7 +116,7 @@ class Client:
         except (TlsError, TransientError) as error:
             if not self._insecure or error.status or isinstance(error, DnsError):
                 raise
-            root = URL(f"http://{root.raw_authority}/v2/")
+            root = self._plain_root
             response = await self._ping(root)
         self._root = root
         self._sign_in.challenge = Challenge.of(response)
@@ -130,7 +132,7 @@ class Client:
                 spawn(self._ping(self._root))
             await asyncio.sleep(self.limits.handshake_pause)
 
-    async def _ping(self, root: URL) -> Response:
+    async def _ping(self, root: Url) -> Response:
         try:
             async with self.limits.gate.turn():
                 with await self._transport.send(Request("GET", root, "")) as response:
@@ -164,7 +166,7 @@ class Client:
                 self.tokens.accepted(token, request)
             if 200 <= response.status < 300:
                 return response
-            own = same_origin(response.url, self._root)
+            own = response.url.origin == self._root.origin
             with response:  # what a storage service says may quote a signed URL's parts
                 error = await refusal(response, self._sign_in.secrets(header), verbatim=own)
             if not (own and await self._may_sign_in_anew(request, response, header, token)):
@@ -203,7 +205,7 @@ class Client:
 
     async def _follow(self, request: Request, header: str) -> Response:
         for _ in range(MAX_REDIRECTS + 1):
-            own = same_origin(request.url, self._root)
+            own = request.url.origin == self._root.origin
             response = await self._transport.send(request, header if own else "")
             if response.status not in REDIRECTS or isinstance(request.body, Stream):
                 return response

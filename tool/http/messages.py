@@ -1,12 +1,10 @@
 """Requests and responses."""
 
 from collections.abc import AsyncIterator, Mapping
-from typing import NamedTuple, Self
-
-from aiohttp import ClientResponse
-from yarl import URL
+from typing import NamedTuple, Protocol, Self
 
 from tool.errors import ContentError, StoreError
+from tool.http.urls import Url
 
 Scopes = tuple[str, ...]
 
@@ -23,39 +21,43 @@ class Stream(NamedTuple):
 
 class Request(NamedTuple):
     method: str
-    url: URL
+    url: Url
     purpose: str  # completes "Can't ..."
     scopes: Scopes = ()
     headers: Mapping[str, str] = {}
     body: bytes | Stream | None = None
     urgent: bool = False
+    bulky: bool = False  # it moves so much that it needs a connection to itself
 
     def with_query(self, query: str) -> "Request":
-        """Appends to the query, and leaves what is there byte for byte: it may be signed."""
-        joint = "&" if self.url.raw_query_string else "?"
-        url = URL(f"{self.url.with_fragment(None)}{joint}{query}", encoded=True)
-        return self._replace(url=url) if query else self
+        return self._replace(url=self.url.with_query(query))
 
     def __repr__(self) -> str:
-        return f"{self.method} {self.url.path}"  # the query, headers and body may hold secrets
+        return f"{self.method} {self.url}"  # the headers and body may hold secrets
+
+
+class Body(Protocol):
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
+
+    def close(self) -> None: ...
 
 
 class Response:
     """Holds its connection until it is closed."""
 
-    def __init__(self, reply: ClientResponse, chunks: AsyncIterator[bytes], seconds: float) -> None:
-        self.url = reply.url
-        self.status = reply.status
+    def __init__(self, url: Url, status: int, head: list[str], chunks: Body, seconds: float):
+        self.url = url
+        self.status = status
         self.chunks = chunks
-        self.seconds = seconds  # until its head was in
+        self.seconds = seconds  # until it began
         self.body = b""
-        self._reply = reply
+        self._head = head
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._reply.release()
+        self.chunks.close()
 
     async def read(self, limit: int = SMALL_REPLY) -> bytes:
         body = bytearray()
@@ -67,28 +69,15 @@ class Response:
         return self.body
 
     def header(self, name: str) -> str:
-        return ", ".join(self._reply.headers.getall(name, ()))
+        label, size = f"{name.lower()}:", len(name) + 1
+        return ", ".join(line[size:].strip() for line in self._head if line[:size].lower() == label)
 
-    def link(self, target: str) -> URL:
+    def link(self, target: str) -> Url:
         """Resolves a Location or a Link, never from TLS to plain HTTP."""
-        url = resolve(self.url, target)
+        url = self.url.join(target)
         if (self.url.scheme, url.scheme) == ("https", "http"):
             raise StoreError(
                 f"The registry points from TLS to plain HTTP at {url.host}. "
                 "If it is behind a proxy, set X-Forwarded-Proto there."
             )
         return url
-
-
-def resolve(base: URL, target: str) -> URL:
-    try:
-        url = base.join(URL(target.strip().replace(" ", "%20"), encoded=True))
-        if target and target.isprintable() and url.scheme in ("http", "https") and url.port:
-            return url.with_user(None) if url.raw_user or url.raw_password else url
-    except ValueError:
-        pass
-    raise StoreError("The registry points to an address that is not legal.")
-
-
-def same_origin(one: URL, other: URL) -> bool:
-    return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)

@@ -6,13 +6,12 @@ import time
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
-from yarl import URL
-
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
 from tool.http.credentials import Credentials, credentials_for
-from tool.http.messages import REDIRECTS, Request, Response, Scopes, resolve, same_origin
+from tool.http.messages import REDIRECTS, Request, Response, Scopes
 from tool.http.refusals import refusal
 from tool.http.transport import Transport
+from tool.http.urls import Url
 from tool.job import RegistrySettings
 from tool.manifest import parse_object
 from tool.tasks import Once, shared, spawn
@@ -24,7 +23,7 @@ UNPROVEN_AT_ONCE = 3
 class Challenge(NamedTuple):
     """How a registry asks to be signed in to, and the address at which it asked."""
 
-    asked_at: URL
+    asked_at: Url
     realm: str  # empty for basic sign-in
     service: str
     scopes: Scopes
@@ -143,7 +142,7 @@ class SignIn:
     async def _ask(self, request: Request) -> bytes:
         realm = request.url
         for _ in range(4):
-            trusted = same_origin(request.url, realm)
+            trusted = request.url.origin == realm.origin
             basic = self.credentials.basic if trusted and not request.body else ""
             with await self._transport.send(request, basic) as response:
                 if response.status == 200:
@@ -170,8 +169,8 @@ class SignIn:
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
         return Request("POST", realm, "sign in", headers=headers, body=urlencode(form).encode())
 
-    def _realm(self, challenge: Challenge) -> URL:
-        realm = resolve(challenge.asked_at, challenge.realm)
+    def _realm(self, challenge: Challenge) -> Url:
+        realm = challenge.asked_at.join(challenge.realm)
         declared = self._settings.plain_http or self._settings.insecure
         if realm.scheme != "https" and not declared:
             raise SignInError(

@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-from yarl import URL
-
 from tool.errors import ContentError, StoreError
 from tool.http.client import Client
 from tool.http.messages import Request, Response
+from tool.http.urls import Url
 from tool.manifest import parse_object
 
 PAGE_SIZE = 1000
@@ -38,7 +37,7 @@ async def read_list(client: Client, request: Request, key: str, sized: bool = Tr
     return entries
 
 
-def read_page(response: Response, key: str) -> tuple[list[Any], URL | None]:
+def read_page(response: Response, key: str) -> tuple[list[Any], Url | None]:
     """A page's entries, and the address of the next page."""
     fields = parse_object(response.body, f"The list of {key} from {response.url.host}")
     entries = fields.get(key)

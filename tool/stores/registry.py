@@ -157,6 +157,7 @@ class RegistryRepository(Repository):
     async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         purpose = f"read the blob {blob.digest} of {self.name}"
         request = await self._request("GET", f"blobs/{blob.digest}", purpose)
+        request = request._replace(bulky=not blob.is_small)
         async with aclosing(self._client.download(request, offset)) as chunks:
             async for chunk in chunks:
                 yield chunk

@@ -18,7 +18,8 @@ class RegistryUpload:
         self._client = client
         self._blob = blob
         url = opened.link(opened.header("Location"))
-        self._next = Request("PUT", url, opening.purpose, opening.scopes[:1], _OCTETS)
+        scopes = opening.scopes[:1]
+        self._next = Request("PUT", url, opening.purpose, scopes, _OCTETS, bulky=not blob.is_small)
         least = opened.header("OCI-Chunk-Min-Length")[:18]
         self._chunk_size = chunk_size and max(chunk_size, int(least) if least.isdecimal() else 0)
 

@@ -1,0 +1,165 @@
+"""One request and its answer on libcurl, with both bodies streamed in bounded memory."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+
+import pycurl
+
+from tool.errors import DnsError, StoreError, TlsError, TransientError, UnreachableError
+from tool.http.messages import Request, Response, Stream
+from tool.units import format_duration
+
+READ_AHEAD = 2**19
+_NOT_HTTP = {pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY}
+
+
+class Exchange:
+    """Iterates over the answer's body."""
+
+    def __init__(
+        self, pool: pycurl.AsyncCurlMulti, curl: pycurl.Curl, request: Request, idle: float
+    ):
+        self._pool, self._curl, self._request, self._idle = pool, curl, request, idle
+        self._head: list[bytes] = []
+        self._received: list[bytes] = []
+        self._held = 0
+        self._unsent = memoryview(b"")
+        self._paused = False
+        self._change: asyncio.Future[None] | None = None
+        curl.setopt(pycurl.HEADERFUNCTION, self._head.append)
+        curl.setopt(pycurl.WRITEFUNCTION, self._receive)
+        if isinstance(request.body, Stream):
+            curl.setopt(pycurl.UPLOAD, True)
+            curl.setopt(pycurl.INFILESIZE_LARGE, request.body.size)
+            curl.setopt(pycurl.READFUNCTION, self._give)
+        self._transfer = pool.add_handle(curl)
+        self._transfer.add_done_callback(self._wake)
+
+    async def response(self) -> Response:
+        started, patience, body = time.monotonic(), self._idle, self._request.body
+        if isinstance(body, Stream):
+            await self._upload(body)
+            # Buffers have yet to drain, and the registry to move the blob into place.
+            patience += min(body.size / 100_000, 9 * self._idle)
+        await self._until(self._has_answer, patience)
+        status = self._curl.getinfo(pycurl.RESPONSE_CODE)
+        lines = [line.decode(errors="replace") for line in self._head]
+        if not self._received and (status < 200 or lines[-1].strip()):  # no whole head
+            self._raise_failure()
+        # The heads of a proxy and of interim answers come first.
+        start = max(n for n, line in enumerate(lines) if line.startswith("HTTP/"))
+        return Response(self._request.url, status, lines[start:], self, time.monotonic() - started)
+
+    @property
+    def is_multiplexed(self) -> bool:
+        return bool(self._curl.getinfo(pycurl.INFO_HTTP_VERSION) == pycurl.CURL_HTTP_VERSION_2)
+
+    def __aiter__(self) -> "Exchange":
+        return self
+
+    async def __anext__(self) -> bytes:
+        await self._until(self._has_answer, self._idle)
+        if not self._received:
+            self._raise_failure()
+            raise StopAsyncIteration
+        chunk, self._received, self._held = b"".join(self._received), [], 0
+        self._resume()
+        return chunk
+
+    def close(self) -> None:
+        if not self._transfer.done():
+            self._pool.remove_handle(self._curl)
+        elif not self._transfer.cancelled():
+            self._transfer.exception()  # or asyncio would log it as unseen
+        self._curl.close()
+
+    async def _upload(self, stream: Stream) -> None:
+        async for chunk in stream.chunks:  # the wait for the source has its own timeout
+            self._unsent = memoryview(chunk)
+            self._resume()
+            await self._until(lambda: not self._unsent or self._has_answer(), self._idle)
+            if self._unsent:
+                return
+
+    def _has_answer(self) -> bool:
+        return bool(self._received) or self._transfer.done()
+
+    async def _until(self, ready: Callable[[], bool], patience: float) -> None:
+        """Fails once nothing has moved for that long."""
+        loop = asyncio.get_running_loop()
+        while not ready():
+            unsent, self._change = len(self._unsent), loop.create_future()
+            timer = loop.call_later(patience, self._wake)
+            try:
+                await self._change
+            finally:
+                timer.cancel()
+            if not ready() and unsent == len(self._unsent):
+                idle = format_duration(self._idle)
+                raise TransientError(f"Timed out: the connection was idle for {idle}.")
+
+    def _wake(self, _: object = None) -> None:
+        if self._change and not self._change.done():
+            self._change.set_result(None)
+
+    def _resume(self) -> None:
+        if self._paused and not self._transfer.done():
+            self._paused = False
+            self._curl.pause(pycurl.PAUSE_CONT)
+
+    def _receive(self, data: bytes) -> int | None:
+        if self._held >= READ_AHEAD:
+            self._paused = True
+            return pycurl.WRITEFUNC_PAUSE
+        if not self._held:
+            self._wake()
+        self._received.append(data)
+        self._held += len(data)
+        return None
+
+    def _give(self, most: int) -> memoryview | int:
+        piece, self._unsent = self._unsent[:most], self._unsent[most:]
+        if not piece:
+            self._paused = True
+            return pycurl.READFUNC_PAUSE
+        self._wake()
+        return piece
+
+    def _raise_failure(self) -> None:
+        if error := self._transfer.exception():
+            raise self._translated(*error.args)
+
+    def _translated(self, code: int, words: str = "") -> StoreError:
+        """libcurl's own words are passed on only where they can hold no address."""
+        url, reason = self._request.url, words.rpartition(":")[2].strip()
+        if (refusal := self._curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
+            return UnreachableError(f"The proxy answered HTTP {refusal}.")
+        match code:
+            case pycurl.E_PEER_FAILED_VERIFICATION | pycurl.E_SSL_CACERT_BADFILE:
+                return TlsError(
+                    f"The TLS certificate of {url.host} is not trusted ({reason}). "
+                    "Give the CA bundle that signed it."
+                )
+            case pycurl.E_SSL_CONNECT_ERROR if "SSL routines" in words:
+                return TlsError(
+                    f"The TLS handshake failed ({reason}). "
+                    "If the registry speaks plain HTTP, declare that."
+                )
+            case pycurl.E_COULDNT_RESOLVE_HOST:
+                return DnsError(f"DNS does not know the name {url.host}.")
+            case pycurl.E_COULDNT_RESOLVE_PROXY:
+                return DnsError("DNS does not know the name of the proxy.")
+            case pycurl.E_COULDNT_CONNECT:
+                number = self._curl.getinfo(pycurl.OS_ERRNO)
+                reason = os.strerror(number) if number else "No connection"
+                return UnreachableError(f"{url.host}:{url.port} is unreachable ({reason}).")
+            case pycurl.E_OPERATION_TIMEDOUT:
+                return UnreachableError("The host is unreachable (connecting timed out).")
+            case pycurl.E_URL_MALFORMAT:
+                return StoreError(
+                    "An address, the proxy's or one that the registry gave, is illegal."
+                )
+        broken = "The answer is not valid HTTP." if code in _NOT_HTTP else "The connection was cut."
+        return TransientError(broken)

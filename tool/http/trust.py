@@ -1,0 +1,52 @@
+"""The authorities that a connection trusts."""
+
+import os
+import re
+import ssl
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from tool.errors import ConfigError
+
+_CERTIFICATE = re.compile(rb"-----BEGIN [A-Z ]*CERTIFICATE-----[^-]*-----END [A-Z ]*-----")
+
+
+def authorities_file(ca_bundle: str) -> IO[bytes]:
+    """The bundle and the system's roots, which a redirect to a storage service needs.
+
+    libcurl parses a single file once, and anything else anew for each connection.
+    """
+    own = ca_bundle.encode("ascii", "ignore")
+    if own.strip():
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=own.decode())
+        except (ssl.SSLError, ValueError):
+            raise ConfigError("The CA bundle holds no PEM certificate.", "ca_bundle") from None
+    paths = ssl.get_default_verify_paths()
+    folders = os.environ.get(paths.openssl_capath_env, paths.openssl_capath)
+    file = _nameless_file()
+    file.write(b"\n".join({*_CERTIFICATE.findall(own), *_system_roots(paths.cafile, folders)}))
+    file.seek(0)
+    return file
+
+
+@cache
+def _system_roots(file: str | None, folders: str) -> list[bytes]:
+    paths = [Path(file)] if file else []
+    for folder in filter(None, folders.split(os.pathsep)):
+        paths += Path(folder).glob("????????.[0-9]")  # as `openssl rehash` names them
+    found = []
+    for path in paths:
+        with suppress(OSError):
+            found += _CERTIFICATE.findall(path.read_bytes())
+    return found
+
+
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):  # needs no writable folder
+        return os.fdopen(os.memfd_create("authorities"), "w+b")
+    import tempfile
+
+    return tempfile.TemporaryFile()

@@ -1,0 +1,51 @@
+"""Addresses. Their paths and queries stay byte for byte as given: they may be signed."""
+
+import re
+import string
+from typing import NamedTuple, Self
+from urllib.parse import quote, urljoin, urlsplit
+
+from tool.errors import StoreError
+
+_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
+
+
+class Url(NamedTuple):
+    """Its text is built from these parts, so that libcurl goes to the very host that we check."""
+
+    scheme: str
+    host: str
+    port: int
+    target: str  # the path and the query
+
+    @classmethod
+    def parse(cls, text: str, base: str = "") -> Self:
+        try:
+            parts = urlsplit(urljoin(base, quote(text.strip(), safe=string.punctuation)))
+            name = parts.hostname or ""
+            host = f"[{name}]" if ":" in name else name
+            if text and text.isprintable() and _HOST.fullmatch(host):
+                port = parts.port or _PORTS[parts.scheme]
+                target = (parts.path or "/") + (parts.query and f"?{parts.query}")
+                if parts.scheme in _PORTS:
+                    return cls(parts.scheme, host, port, target)
+        except (ValueError, KeyError):
+            pass
+        raise StoreError("The registry points to an address that is not legal.")
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.host}:{self.port}"
+
+    def join(self, link: str) -> Self:
+        return self.parse(link, base=self.origin + self.target)
+
+    def plus(self, text: str) -> "Url":
+        return Url(self.scheme, self.host, self.port, self.target + text)
+
+    def with_query(self, query: str) -> "Url":
+        return self.plus(query and f"{'&' if '?' in self.target else '?'}{query}")
+
+    def __repr__(self) -> str:
+        return self.origin + self.target.partition("?")[0]  # the query may hold a secret
