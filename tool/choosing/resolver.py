@@ -10,6 +10,7 @@ from tool.manifest import Descriptor
 from tool.platforms import Platform
 from tool.reference import is_digest
 from tool.stores.base import Repository
+from tool.tasks import shared
 
 
 class Resolver:
@@ -26,9 +27,9 @@ class Resolver:
 
     async def wait_for_targets(self) -> None:
         """Their tags can save a request for each of ours, unless they are much further away."""
-        patience = None
+        patience, own_glance = None, self.source.glance.start(None)
         if not self._within_one_store:
-            await self.source.glance(None)
+            await shared(own_glance)
             patience = (time.monotonic() - self._started) / 4
         await asyncio.wait(self._glances, timeout=patience)
 

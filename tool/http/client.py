@@ -26,6 +26,7 @@ from tool.reference import DOCKER_HUB
 from tool.tasks import shared, spawn
 
 NEAR_SECONDS = 0.03
+EARLY_CONNECTIONS = 12
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
@@ -48,7 +49,7 @@ class Client:
             self._plain_root if settings.plain_http else Url.parse(f"https://{address}/v2/")
         )
         self._expected = 0
-        self._answered = self._warned = False
+        self._warned = False
         self._greeting = spawn(retries.run(self._greet))
         if not settings.insecure:  # or its scheme is not known yet
             spawn(self._open_connections())
@@ -120,22 +121,25 @@ class Client:
             response = await self._ping(root)
         self._root = root
         self._sign_in.challenge = Challenge.of(response)
-        self.limits.gate.fit(response.seconds / 3)  # TCP, TLS and HTTP
+        self.limits.gate.fit(response.seconds / 3, self._transport.multiplexes)  # TCP, TLS and HTTP
 
     async def _open_connections(self) -> None:
-        """More pings while a far host has yet to answer the first. A near one gets none."""
-        opened = 1
+        """To a far host: some for the first large blobs, and more unless it speaks HTTP/2."""
         await asyncio.sleep(NEAR_SECONDS)
-        while not self._answered:
-            if opened < min(self._expected, self.limits.gate.limit):
-                opened += 1
-                spawn(self._ping(self._root))
+        if self._greeting.done():
+            return
+        for opened in range(self.limits.gate.limit - 1):
+            if opened == EARLY_CONNECTIONS or opened >= self._expected:
+                await shared(self._greeting)
+                if self._transport.multiplexes or opened >= self._expected:
+                    return
+            spawn(self._ping(self._root, bulky=True))
             await asyncio.sleep(self.limits.handshake_pause)
 
-    async def _ping(self, root: Url) -> Response:
+    async def _ping(self, root: Url, bulky: bool = False) -> Response:
         try:
             async with self.limits.gate.turn():
-                with await self._transport.send(Request("GET", root, "")) as response:
+                with await self._transport.send(Request("GET", root, "", bulky=bulky)) as response:
                     error = await refusal(response, ())
                 if isinstance(error, ThrottledError):
                     self._slow_down(self.limits.gate, error)
@@ -145,8 +149,6 @@ class Client:
                 raise error
         except ToolError as failure:
             raise failure.during(f"connect to {self.host}") from None
-        finally:
-            self._answered = True
         return response
 
     async def _open(self, request: Request, gate: Gate) -> Response:
@@ -155,7 +157,7 @@ class Client:
         except ThrottledError as error:
             self._slow_down(gate, error)
             raise
-        gate.succeeded(response.seconds)
+        gate.succeeded(response.seconds, self._transport.multiplexes)
         return response
 
     async def _signed_in(self, request: Request) -> Response:

@@ -22,13 +22,13 @@ class Exchange:
         self, pool: pycurl.AsyncCurlMulti, curl: pycurl.Curl, request: Request, idle: float
     ):
         self._pool, self._curl, self._request, self._idle = pool, curl, request, idle
-        self._head: list[bytes] = []
+        self._heads: list[bytes] = []
         self._received: list[bytes] = []
         self._held = 0
         self._unsent = memoryview(b"")
         self._paused = False
         self._change: asyncio.Future[None] | None = None
-        curl.setopt(pycurl.HEADERFUNCTION, self._head.append)
+        curl.setopt(pycurl.HEADERFUNCTION, self._heads.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         if isinstance(request.body, Stream):
             curl.setopt(pycurl.UPLOAD, True)
@@ -45,12 +45,11 @@ class Exchange:
             patience += min(body.size / 100_000, 9 * self._idle)
         await self._until(self._has_answer, patience)
         status = self._curl.getinfo(pycurl.RESPONSE_CODE)
-        lines = [line.decode(errors="replace") for line in self._head]
-        if not self._received and (status < 200 or lines[-1].strip()):  # no whole head
+        if not self._received and (status < 200 or self._heads[-1].strip()):  # no whole head
             self._raise_failure()
-        # The heads of a proxy and of interim answers come first.
-        start = max(n for n, line in enumerate(lines) if line.startswith("HTTP/"))
-        return Response(self._request.url, status, lines[start:], self, time.monotonic() - started)
+        # Those of a proxy and of interim answers come first.
+        head = b"".join(self._heads).rpartition(b"\nHTTP/")[2].decode(errors="replace")
+        return Response(self._request.url, status, head, self, time.monotonic() - started)
 
     @property
     def is_multiplexed(self) -> bool:

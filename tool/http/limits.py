@@ -26,12 +26,11 @@ class Gate:
     """Admits requests in turn. When the host says 429, all of them wait, then fewer go."""
 
     def __init__(self, connections: int | None, hosts: int) -> None:
-        self._fewest = connections or FEWEST_CONNECTIONS
-        self._most = connections or max(
-            self._fewest, min(MOST_CONNECTIONS, ALL_CONNECTIONS // hosts)
-        )
+        share = min(MOST_CONNECTIONS, ALL_CONNECTIONS // hosts)
+        self._most = connections or max(FEWEST_CONNECTIONS, share)
+        self._is_fixed = bool(connections)
         self.limit = self._ceiling = self._most
-        self._active = self._ordinary = self._most_active = 0
+        self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
         self._quickest = float("inf")
@@ -41,11 +40,11 @@ class Gate:
         self._floor = 1
         self._closed: StoreError | None = None
 
-    def fit(self, latency: float) -> None:
-        """A far host takes more connections than a near one to see the same rate of requests."""
-        if self.limit == self._ceiling:
-            wanted = int(latency * REQUESTS_A_SECOND)
-            self.limit = self._ceiling = max(self._fewest, min(self._most, wanted))
+    def fit(self, latency: float, multiplexed: bool) -> None:
+        """A far host takes more requests at once than a near one to see the same rate of them."""
+        if self.limit == self._ceiling and not self._is_fixed:
+            wanted = max(FEWEST_CONNECTIONS, min(self._most, int(latency * REQUESTS_A_SECOND)))
+            self.limit = self._ceiling = wanted * (2 if multiplexed else 1)
             self._admit()
 
     @asynccontextmanager
@@ -60,15 +59,14 @@ class Gate:
         finally:
             if turn.done() and not turn.cancelled() and not turn.exception():
                 self._active -= 1
-                self._ordinary -= not urgent
                 self._admit()
 
-    def succeeded(self, seconds: float) -> None:
+    def succeeded(self, seconds: float, multiplexed: bool) -> None:
         self._pauses = 0
         # By the quickest answer: the others also measure the load that we cause.
         self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
         if self._answers >= ENOUGH_ANSWERS:
-            self.fit(self._quickest)
+            self.fit(self._quickest, multiplexed)
         if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
             self.limit += 1
 
@@ -96,7 +94,7 @@ class Gate:
         self._admit()
 
     def _admit(self) -> None:
-        while queue := self._next_queue():
+        while (queue := self._urgent or self._waiting) and (self._closed or self._has_room()):
             turn = queue.popleft()
             if turn.cancelled():
                 continue
@@ -104,18 +102,10 @@ class Gate:
                 turn.set_exception(self._closed.with_traceback(None))
             else:
                 self._active += 1
-                self._ordinary += queue is self._waiting
-                self._most_active = max(self._most_active, self._active)
                 turn.set_result(None)
 
-    def _next_queue(self) -> deque[asyncio.Future[None]] | None:
-        if self._closed:
-            return self._urgent or self._waiting
-        if self._active >= self.limit or time.monotonic() < self._resume_at:
-            return None
-        if self._active >= self._most_active and self._ordinary >= len(self._urgent):
-            return self._waiting  # the urgent get a connection sooner by waiting for a used one
-        return self._urgent or self._waiting
+    def _has_room(self) -> bool:
+        return self._active < self.limit and time.monotonic() >= self._resume_at
 
 
 class Bandwidth:

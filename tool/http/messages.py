@@ -1,6 +1,8 @@
 """Requests and responses."""
 
+import re
 from collections.abc import AsyncIterator, Mapping
+from functools import cache
 from typing import NamedTuple, Protocol, Self
 
 from tool.errors import ContentError, StoreError
@@ -45,7 +47,7 @@ class Body(Protocol):
 class Response:
     """Holds its connection until it is closed."""
 
-    def __init__(self, url: Url, status: int, head: list[str], chunks: Body, seconds: float):
+    def __init__(self, url: Url, status: int, head: str, chunks: Body, seconds: float):
         self.url = url
         self.status = status
         self.chunks = chunks
@@ -69,8 +71,7 @@ class Response:
         return self.body
 
     def header(self, name: str) -> str:
-        label, size = f"{name.lower()}:", len(name) + 1
-        return ", ".join(line[size:].strip() for line in self._head if line[:size].lower() == label)
+        return ", ".join(map(str.strip, _header_line(name).findall(self._head)))
 
     def link(self, target: str) -> Url:
         """Resolves a Location or a Link, never from TLS to plain HTTP."""
@@ -81,3 +82,8 @@ class Response:
                 "If it is behind a proxy, set X-Forwarded-Proto there."
             )
         return url
+
+
+@cache
+def _header_line(name: str) -> re.Pattern[str]:
+    return re.compile(rf"\n{name}:(.*)", re.IGNORECASE)
