@@ -12,6 +12,7 @@ from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from portal.encryption import WrongKey, check_key
+from portal.roles import ADMINISTRATOR
 
 MIGRATION_LOCK = 0x7473_706D  # any number that nothing else in the database uses
 
@@ -43,7 +44,7 @@ def create_first_user() -> str | None:
             return None
         password = secrets.token_urlsafe(15)
         user = User.objects.create_superuser("admin", password=password)
-        user.groups.add(Group.objects.get(name="Administrator"))
+        user.groups.add(Group.objects.get(name=ADMINISTRATOR))
         return password
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +23,10 @@ from tool.reference import normalize_host
 
 PASSWORD_KEYS = ("password", "password_env", "password_file")
 
-
-@dataclass(frozen=True)
-class Change:
-    action: str  # "create", "update" or "keep"
-    subject: str
+Changes = dict[str, str]  # for each subject: "create", "update" or "keep"
 
 
-def apply(document: object, folder: Path, *, dry_run: bool = False) -> list[Change]:
+def apply(document: object, folder: Path, *, dry_run: bool = False) -> Changes:
     """Applies all of it or, raising ConfigError, none. Files are named relative to `folder`.
 
     A key that an entry leaves out keeps its value, and nothing that it leaves out is deleted.
@@ -54,10 +49,8 @@ def apply(document: object, folder: Path, *, dry_run: bool = False) -> list[Chan
 class _Applier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.changes: list[Change] = []
-        self._entered: dict[
-            tuple[int, str], str
-        ] = {}  # the file's passwords, by credential and host
+        self.changes: Changes = {}
+        self._entered: dict[tuple[int, str], str] = {}  # passwords, by credential and host
 
     def credential(self, entry: Any) -> None:
         with _entry("credential", entry, "name", CredentialForm, *PASSWORD_KEYS) as (name, fields):
@@ -111,12 +104,12 @@ class _Applier:
 
     @contextmanager
     def _noting(self, subject: str, record: models.Model) -> Iterator[None]:
-        if any(change.subject == subject for change in self.changes):
+        if subject in self.changes:
             raise ConfigError("It is in the file twice.")
         before = _state(record) if record.pk else None
         yield
         action = "create" if before is None else "keep" if before == _state(record) else "update"
-        self.changes.append(Change(action, subject))
+        self.changes[subject] = action
 
 
 @contextmanager

@@ -26,7 +26,7 @@ class Conversion:
     def __init__(self, job: Job, regions: Mapping[str, str], plain_http: Collection[str]) -> None:
         self.document: dict[str, list[Any]] = {"credentials": [], "regions": [], "plans": []}
         self.notes: dict[str, list[str]] = defaultdict(list)  # by the subject of a change
-        self.kept: list[str] = []  # registries that are set up already, and stay as they are
+        self.kept: list[str] = []  # the subjects that are set up already, and stay as they are
         self._job, self._plain_http = job, plain_http
         self._refusals: list[str] = []
         self._names: Counter[str] = Counter()
@@ -46,7 +46,8 @@ class Conversion:
         by_name: dict[str, Any] = {}
         for host in hosts:
             if host in known:
-                self.kept.append(host)
+                self.kept.append(subject := f"registry {host}")
+                self.notes[subject] = ["set up already: its account and TLS settings stay"]
             elif host.startswith(LAYOUT):
                 self._refusals.append(f"{host}: the portal reads no directory but its own.")
             else:

@@ -98,9 +98,7 @@ class Attempt:
                     return queue.cancelled
                 self._renew_if_due(child)
                 self._store_if_due(child, transcript)
-            except (
-                OUTAGE
-            ) as error:  # the backlog keeps, and the child goes on while its lease lasts
+            except OUTAGE as error:  # the backlog keeps; the child goes on while its lease lasts
                 _reconnect_after(error)
         return None
 

@@ -1,16 +1,16 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from portal.admin_filters import titled
+from portal.jobs.last_runs import last_run_link, with_last_run
 from portal.jobs.models import Batch
 from portal.jobs.pages import follow
-from portal.templatetags.portal import badge, moment
+from portal.templatetags.portal import moment
 from syncs import cron
 from syncs.admin.buttons import SaveAndAct
 from syncs.forms.plans import DestinationForm, DestinationFormSet, PlanForm
@@ -55,10 +55,7 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
         plans = super().get_queryset(request).select_related("source__region")
-        latest = SyncRun.objects.filter(plan=OuterRef("name")).order_by("-pk")[:1]
-        plans = plans.annotate(
-            last_id=Subquery(latest.values("pk")), last_status=Subquery(latest.values("status"))
-        )
+        plans = with_last_run(plans, SyncRun.objects.filter(plan=OuterRef("name")))
         return plans.prefetch_related("destinations__registry__region")
 
     @admin.display(description="from")
@@ -77,11 +74,8 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
         return format_html("{}<small>Next: {}</small>", words, moment(plan.next_due))
 
     @admin.display
-    def last_run(self, plan: Any) -> str | None:
-        if not plan.last_id:
-            return None
-        url = reverse("run", args=[plan.last_id])
-        return format_html('<a href="{}">{}</a>', url, badge(plan.last_status))
+    def last_run(self, plan: SyncPlan) -> str | None:
+        return last_run_link(plan)
 
     @admin.display(description="next three times")
     def next_times(self, plan: SyncPlan) -> str:

@@ -1,13 +1,12 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils.html import format_html
 
+from portal.jobs.last_runs import last_run_link, with_last_run
 from portal.jobs.pages import follow
-from portal.templatetags.portal import badge
 from syncs.notices.announcing import send_tests
 from syncs.notices.forms import TargetForm
 from syncs.notices.models import Notice, NoticeTarget
@@ -22,11 +21,8 @@ class NoticeTargetAdmin(admin.ModelAdmin[NoticeTarget]):
     actions = ["send_test"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[NoticeTarget]:
-        last = Notice.objects.filter(target_id=OuterRef("pk")).order_by("-pk")[:1]
-        targets = super().get_queryset(request)
-        return targets.annotate(
-            last_id=Subquery(last.values("pk")), last_status=Subquery(last.values("status"))
-        )
+        notices = Notice.objects.filter(target_id=OuterRef("pk"))
+        return with_last_run(super().get_queryset(request), notices)
 
     def get_fields(self, request: HttpRequest, obj: NoticeTarget | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
@@ -38,11 +34,8 @@ class NoticeTargetAdmin(admin.ModelAdmin[NoticeTarget]):
         super().save_model(request, obj, form, change)
 
     @admin.display
-    def last_notice(self, target: Any) -> str | None:
-        if not target.last_id:
-            return None
-        url = reverse("run", args=[target.last_id])
-        return format_html('<a href="{}">{}</a>', url, badge(target.last_status))
+    def last_notice(self, target: NoticeTarget) -> str | None:
+        return last_run_link(target)
 
     @admin.action(description="Send a test", permissions=["change"])
     def send_test(self, request: HttpRequest, targets: QuerySet[NoticeTarget]) -> HttpResponse:

@@ -26,7 +26,7 @@ class Command(BaseCommand):
             changes = apply(document, file.parent, dry_run=dry_run)
         except ConfigError as error:
             raise CommandError(f"{file}: {error} Nothing was changed.") from None
-        for change in changes:
-            self.stdout.write(f"{change.action:7}{change.subject}")
+        for subject, action in changes.items():
+            self.stdout.write(f"{action:7}{subject}")
         if dry_run:
             self.stdout.write("Dry run: nothing was changed.")

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from portal.startup import prepare_database
-from syncs.apply import Change, apply
+from syncs.apply import Changes, apply
 from syncs.importing import Conversion
 from tool import config as syncer_files
 from tool.errors import ConfigError
@@ -42,7 +42,7 @@ class Command(BaseCommand):
             conversion = _convert(**options)
             changes = apply(conversion.document, Path(), dry_run=True)
             self._show(changes, conversion)
-            if all(change.action == "keep" for change in changes):
+            if all(action == "keep" for action in changes.values()):
                 self.stdout.write("There is nothing to change.")
             elif dry_run:
                 self.stdout.write("Dry run: nothing was changed.")
@@ -54,15 +54,10 @@ class Command(BaseCommand):
         except ConfigError as error:
             raise CommandError(f"{error}\nNothing was changed.") from None
 
-    def _show(self, changes: list[Change], conversion: Conversion) -> None:
-        for host in conversion.kept:
-            self.stdout.write(f"{'keep':7}registry {host}")
-            self.stdout.write(
-                f"{'':9}set up already: its account and TLS settings stay as they are"
-            )
-        for change in changes:
-            self.stdout.write(f"{change.action:7}{change.subject}")
-            for note in conversion.notes.get(change.subject, []):
+    def _show(self, changes: Changes, conversion: Conversion) -> None:
+        for subject, action in (dict.fromkeys(conversion.kept, "keep") | changes).items():
+            self.stdout.write(f"{action:7}{subject}")
+            for note in conversion.notes.get(subject, []):
                 self.stdout.write(f"{'':9}{note}")
 
     def _agreed(self) -> bool:
