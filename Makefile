@@ -10,7 +10,7 @@ demo: .venv/installed
 	TRANSSHIP_DATA_DIR=demo-data $(BIN)/transship demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

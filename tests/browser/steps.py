@@ -1,3 +1,5 @@
+from playwright.sync_api import expect
+
 from tests.site.setup import make_user
 
 PASSWORD = "tram-Otter-9921"
@@ -11,7 +13,7 @@ def sign_in(page, server, role):
     page.get_by_label("Username").fill(user.username)
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Sign in").click()
-    return user
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def open_menu(page, name):

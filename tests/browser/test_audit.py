@@ -41,7 +41,6 @@ def test_an_auditor_traces_a_digest_to_its_line_in_the_log(page, start_server, e
 def test_a_link_to_a_line_scrolls_to_it(page, start_server):
     run, server = run_saying([f"line {n}" for n in range(1, 2001)]), start_server()
     sign_in(page, server, "Viewer")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
     page.goto(f"{server.url}/runs/{run.pk}/log/?line=1400#L1400")
     expect(page.get_by_text("line 1400")).to_be_in_viewport()
 

@@ -5,8 +5,9 @@ import hashlib
 from playwright.sync_api import expect
 
 from tests.browser.steps import open_menu, sign_in
-from tests.exports.making import add_history, add_image
+from tests.exports.making import add_history
 from tests.exports.readers import read_csv, read_xlsx
+from tests.syncs.history.records import add_image
 
 
 def press_export(page):
@@ -21,11 +22,11 @@ def test_a_viewer_exports_a_range_and_comes_back_for_the_file(page, start_server
     open_menu(page, "Exports")
     expect(page.get_by_label("Audit trail")).to_have_count(0)
     page.get_by_label("Run output").check()
-    page.get_by_label("From", exact=True).fill("2025-03-10")
-    page.get_by_label("To", exact=True).fill("2025-03-10")
+    page.get_by_label("From", exact=True).fill("2026-03-10")
+    page.get_by_label("To", exact=True).fill("2026-03-10")
     content = press_export(page)
     (row,) = read_xlsx(content)
-    assert (str(row["Time (Asia/Shanghai)"]), row["Text"]) == ("2025-03-10 20:00:00", "复制 api")
+    assert (str(row["Time (Asia/Shanghai)"]), row["Text"]) == ("2026-03-10 20:00:00", "复制 api")
     expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
 
     open_menu(page, "Exports")

@@ -1,7 +1,7 @@
 """History to export, and exports made by real child processes."""
 
 import os
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from unittest import mock
 
 from django.core.files.storage import default_storage
@@ -11,11 +11,10 @@ from exports.starting import start_export
 from portal.audit.models import AuditEntry, SignIn
 from portal.jobs.models import OutputLine, Trigger
 from portal.jobs.queue import Caller
-from syncs.models import ImageResult, SyncRun
 from tests.site.server import sharing_the_test_database
 from tests.site.setup import work
-
-NOON = datetime(2025, 3, 10, 12, tzinfo=UTC)
+from tests.syncs.history import records
+from tests.syncs.history.records import NOON
 
 
 def start(user, log_type="runs", format="csv", **fields):
@@ -53,9 +52,9 @@ def export(user, log_type="runs", format="csv", **fields):
 
 
 def add_run(at=NOON, **fields):
+    """One that took 90.5 s, with something in most of its columns."""
     defaults = {
         "title": "商店/1.4 from east to west",
-        "status": "succeeded",
         "message": "1 copied, 0 unchanged, 0 failed.",
         "actor": "alice",
         "trigger": "api",
@@ -66,7 +65,7 @@ def add_run(at=NOON, **fields):
         "copied": 1,
         "bytes_sent": 5_000_000_000,
     }
-    return SyncRun.objects.create(kind="sync", created_at=at, timeout=60, **defaults | fields)
+    return records.add_run(created_at=at, **defaults | fields)
 
 
 def add_lines(run, texts, at=NOON):
@@ -77,24 +76,10 @@ def add_lines(run, texts, at=NOON):
     )
 
 
-def add_image(run, name="api", at=NOON, **fields):
-    defaults = {
-        "source": f"east.test/shop/1.4/{name}:v1",
-        "destination": f"west.test/shop/1.4/{name}:v1",
-        "source_region": "east",
-        "destination_region": "west",
-        "source_digest": "sha256:" + "a" * 64,
-        "digest": "sha256:" + "a" * 64,
-        "outcome": "copied",
-        "bytes_sent": 1234,
-    }
-    return ImageResult.objects.create(run=run, at=at, **defaults | fields)
-
-
 def add_history():
     """One row of each log, all at NOON."""
     run = add_run()
-    add_image(run)
+    records.add_image(run, bytes_sent=1234)
     add_lines(run, ["复制 api"])
     details = {"name": {"from": "东", "to": "east"}}
     AuditEntry.objects.create(

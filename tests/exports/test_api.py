@@ -1,16 +1,17 @@
 import pytest
 
 from exports.models import Export
-from tests.exports.making import NOON, add_history, add_image, work_exports
+from tests.exports.making import NOON, add_history, work_exports
 from tests.exports.readers import read_csv
+from tests.syncs.history.records import add_image
 
-BODY = {"log_type": "images", "start": "2025-03-10", "end": "2025-03-10", "format": "csv"}
+BODY = {"log_type": "images", "start": "2026-03-10", "end": "2026-03-10", "format": "csv"}
 
 
 def test_an_export_is_asked_for_polled_and_downloaded(transactional_db, api):
     run = add_history()
     add_image(run, "web", outcome="failed")
-    add_image(run, "next-day", NOON.replace(hour=16))
+    add_image(run, "next-day", at=NOON.replace(hour=16))
     call = api("Viewer")
     reply = call("exports", BODY | {"timezone": "Asia/Shanghai", "filters": {"outcome": "copied"}})
     path = f"exports/{reply.json()['id']}"
@@ -19,7 +20,7 @@ def test_an_export_is_asked_for_polled_and_downloaded(transactional_db, api):
     work_exports()
     assert call(path).json().items() >= {"status": "succeeded", "rows": 1, "ready": True}.items()
     (row,) = read_csv(call(f"{path}/download").getvalue())
-    assert row["Time (Asia/Shanghai)"] == "2025-03-10 20:00:00"
+    assert row["Time (Asia/Shanghai)"] == "2026-03-10 20:00:00"
 
 
 def test_the_time_zone_is_the_site_s_unless_given(api, settings):
@@ -37,7 +38,7 @@ def test_values_work_as_people_type_them(api):
 @pytest.mark.parametrize(
     ("change", "field", "cause"),
     [
-        ({"start": "2025-03-11"}, "end", "before it starts"),
+        ({"start": "2026-03-11"}, "end", "before it starts"),
         ({"start": "yesterday"}, "start", "not a date"),
         ({"end": "2025-02-30"}, "end", "not a date"),
         ({"start": "03/04/2025"}, "start", "4 March or 3 April"),

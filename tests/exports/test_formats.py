@@ -9,10 +9,11 @@ from exports.formats import FORMATS, xlsx
 from exports.logs import LOG_TYPES
 from tests.exports.making import add_history, add_lines, add_run
 from tests.exports.readers import read_xlsx, rows_of, workbook, written
+from tests.syncs.history.records import digest_of
 
 pytestmark = pytest.mark.django_db
-DIGEST = "sha256:" + "a" * 64
-AT = "2025-03-10T20:00:00+08:00"
+DIGEST = digest_of("shop/1.4/api:v1")
+AT = "2026-03-10T20:00:00+08:00"
 
 
 def expected(run):
@@ -20,7 +21,7 @@ def expected(run):
         "runs": [
             *(AT, run, "商店/1.4 from east to west", "succeeded"),
             *("1 copied, 0 unchanged, 0 failed.", "", "east", "west", "alice", "api", ""),
-            *("2025-03-10T20:00:01+08:00", "2025-03-10T20:01:31.500000+08:00", 90.5),
+            *("2026-03-10T20:00:01+08:00", "2026-03-10T20:01:31.500000+08:00", 90.5),
             *(0, 1, 0, 0, 5_000_000_000, 0, ""),
         ],
         "images": [
@@ -51,7 +52,7 @@ def test_every_log_reads_back_in_every_format(log_type, format):
     values = expected(add_history().pk)[log_type]
     if format != "jsonl":
         values = [as_cell(value, format) for value in (*values, 8)]
-    (row,) = rows_of(log_type, format, "Asia/Shanghai", end="2025-03-10")
+    (row,) = rows_of(log_type, format, "Asia/Shanghai", end="2026-03-10")
     assert list(row.values()) == values
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from exports.models import Export
 from exports.selection import matching_rows
-from tests.exports.making import add_image, add_run, start, work_exports
-
-HTMX = {"HX-Request": "true"}
+from tests.exports.making import add_run, start, work_exports
+from tests.site.setup import HTMX, act
+from tests.syncs.history.records import add_image
 
 
 def exported():
@@ -59,12 +59,8 @@ def test_the_admin_exports_the_ticked_rows_or_all_that_it_lists(signed_in, acros
     run = add_run()
     failed = [add_image(run, name, outcome="failed") for name in ("api", "web")]
     add_image(run, "cart")
-    action = {
-        "action": "export_csv",
-        "_selected_action": failed[0].pk,
-        "select_across": int(across),
-    }
-    reply = signed_in("Auditor").post("/admin/syncs/imageresult/?outcome=failed", action)
+    client = signed_in("Auditor")
+    reply = act(client, "export_csv", failed[0], query="?outcome=failed", select_across=int(across))
     assert reply.url == Export.objects.get().get_absolute_url()
     assert exported() == set(failed if across else failed[:1])
 

@@ -9,8 +9,9 @@ from django.db import connection
 from exports import reading
 from exports.logs import LOG_TYPES
 from portal.jobs.models import OutputLine, TaskRun
-from tests.exports.making import add_image, add_lines, add_run
+from tests.exports.making import add_lines, add_run
 from tests.exports.readers import rows_of
+from tests.syncs.history.records import add_image
 
 pytestmark = pytest.mark.django_db
 
@@ -57,7 +58,7 @@ def test_rows_come_once_and_in_order_across_chunks_and_gaps(monkeypatch):
     for number in range(11):
         add_image(run, f"n{number}", outcome="failed" if number in failed else "copied")
     rows = rows_of("images", outcome="failed")
-    assert [row["source"] for row in rows] == [f"east.test/shop/1.4/n{n}:v1" for n in failed]
+    assert [row["source"] for row in rows] == [f"east.test/n{n}" for n in failed]
 
 
 def test_output_is_that_of_syncs_alone():

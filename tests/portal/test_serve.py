@@ -70,7 +70,5 @@ def test_a_wrong_setting_is_named(tmp_path, name, value):
 
 
 def test_the_migrations_match_the_models(tmp_path):
-    assert (
-        transship("makemigrations", "--check", "--dry-run", TRANSSHIP_DATA_DIR=tmp_path).returncode
-        == 0
-    )
+    result = transship("makemigrations", "--check", TRANSSHIP_DATA_DIR=tmp_path)
+    assert result.returncode == 0, result.stdout

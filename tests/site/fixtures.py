@@ -102,6 +102,7 @@ def start_server(transactional_db, tmp_path):
             arguments = [*(arguments or ["serve"]), "--settings=tests.site.settings"]
             server = Server(log, arguments, sharing_the_test_database() | variables)
             stack.callback(lambda: print(log.read_text()))
-            return stack.enter_context(server)
+            stack.callback(server.kill)  # an orderly stop takes a second, and has its own tests
+            return server.started()
 
         yield start

@@ -59,12 +59,14 @@ class Server:
                 start_new_session=True,
             )
 
-    def __enter__(self):
+    def started(self):
         if self._serves_pages:
             self.url = self.wait_to_say(r"Transship is at (\S+)/")[1]
         else:
             self.wait_to_say("Running the workers")
         return self
+
+    __enter__ = started
 
     def __exit__(self, *error):
         self.stop()
@@ -79,6 +81,14 @@ class Server:
     def stop(self, number=signal.SIGINT):
         self.process.send_signal(number)
         return self.process.wait(60)
+
+    def kill(self):
+        """Ends it and all below it at once."""
+        if self.process.poll() is None:
+            below = self.processes()
+            kill(self.process.pid, *below)
+            self.process.wait()
+            wait_for(lambda: not is_alive(*below))
 
     def processes(self):
         """The command line of each process below it, by id."""
@@ -115,6 +125,8 @@ def kill(*pids):
             os.kill(pid, signal.SIGKILL)
 
 
-def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
+def is_alive(*pids):
+    """Whether any of them is."""
+    command = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
+    states = subprocess.run(command, capture_output=True, text=True).stdout.split()
+    return any(not state.startswith("Z") for state in states)

@@ -1,19 +1,26 @@
 """Puts users, regions and runs in the database, and works the queue in the test's own process."""
 
+import uuid
+from datetime import timedelta
+
 from django.conf import settings
 from django.contrib.auth.models import Group, User
+from django.urls import reverse
+from django.utils import timezone
+from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
 from portal.jobs.broker import LeaseBroker
-from portal.jobs.models import TaskRun, Trigger
+from portal.jobs.models import Cluster, TaskRun, Trigger
 from portal.jobs.queue import Caller
 from portal.jobs.runner import execute
 from syncs.forms.release import ReleaseForm
-from syncs.models import Credential, Destination, Region, Registry, SyncPlan, SyncRun
+from syncs.models import Credential, Destination, Region, Registry, SyncPlan
 from syncs.starting import start_sync
 from tests.support.waiting import wait_for
 
 COMMAND = Caller(None, Trigger.COMMAND)
+HTMX = {"HX-Request": "true"}
 RELEASE = {
     "source_region": "east",
     "source_product": "shop",
@@ -53,6 +60,19 @@ def add_plan(name="nightly", source="east", to=("west",), path="shop/1.4", **fie
     return plan
 
 
+def add_cluster(lane="sync", **fields):
+    """The record of three workers that do not exist."""
+    return Cluster.objects.create(id=uuid.uuid4(), lane=lane, pid=1, workers=3, **fields)
+
+
+def act(client, action, *records, query="", **more):
+    """Picks an action on the admin's list, with these records ticked."""
+    meta = records[0]._meta
+    url = reverse(f"admin:{meta.app_label}_{meta.model_name}_changelist")
+    ticked = [record.pk for record in records]
+    return client.post(url + query, {"action": action, "_selected_action": ticked, **more})
+
+
 def start_release(caller=COMMAND, **changes):
     data = RELEASE | changes
     form = ReleaseForm(data | {"dst_region": data["dst_region"].split()})
@@ -62,9 +82,7 @@ def start_release(caller=COMMAND, **changes):
 
 def sync_release(caller=COMMAND, **changes):
     """Runs a release sync to its end with the real tool."""
-    run = start_release(caller, **changes)
-    work()
-    return SyncRun.objects.get(pk=run.pk)
+    return worked(start_release(caller, **changes))
 
 
 def hand_out(lane="sync"):
@@ -80,6 +98,18 @@ def work(*lanes):
     """Runs all that is due, one job after the other."""
     while job := next(filter(None, map(hand_out, lanes or settings.JOB_LANES)), None):
         execute(*job)
+
+
+def worked(run):
+    """Runs all that is due, and refreshes this run."""
+    work()
+    run.refresh_from_db()
+    return run
+
+
+def lapse(run):
+    """Ends the lease of a worker that is gone, in place of waiting for that."""
+    OrmQ.objects.filter(taskrun=run).update(lock=timezone.now() - timedelta(seconds=1))
 
 
 def finished(run):

@@ -48,9 +48,8 @@ def test_a_plan_needs_a_destination_other_than_its_source(regions, admin_client)
 
 
 def test_region_names_differ_by_more_than_case(regions, admin_client):
-    assert (
-        "already a region" in admin_client.post("/admin/syncs/region/add/", {"name": "EAST"}).text
-    )
+    page = admin_client.post("/admin/syncs/region/add/", {"name": "EAST"})
+    assert "already a region" in page.text
 
 
 def test_a_region_has_one_default_registry(regions):

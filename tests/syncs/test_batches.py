@@ -6,14 +6,13 @@ from django_q.models import OrmQ
 from portal.jobs.models import Batch
 from syncs.models import SyncRun
 from tests.site.server import sharing_the_test_database, transship
-from tests.site.setup import RELEASE, add_plan, start_release, work
+from tests.site.setup import RELEASE, act, add_plan, start_release, work
 
 TWO = [RELEASE | {"dst_version": name, "taskid": name} for name in ("a", "b")]
 
 
 def select(client, action, plans):
-    data = {"action": action, "_selected_action": [plan.pk for plan in plans]}
-    return client.post("/admin/syncs/syncplan/", data, follow=True)
+    return client.get(act(client, action, *plans).url)
 
 
 def test_several_plans_open_one_page(regions, signed_in):

@@ -2,12 +2,11 @@ import pytest
 
 from syncs.jobs.inspect import releases_in
 from syncs.models import Inspection
-from tests.site.setup import add_region, work
+from tests.site.setup import act, add_region, work
 
 
 def press_test(client, registry):
-    action = {"action": "test_connection", "_selected_action": registry.pk}
-    url = client.post("/admin/syncs/registry/", action).url
+    url = act(client, "test_connection", registry).url
     work()
     return client.get(url).context["run"]
 

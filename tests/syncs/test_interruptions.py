@@ -7,8 +7,8 @@ import pytest
 from portal.jobs import queue
 from portal.jobs.models import TaskRun
 from syncs.models import SyncRun
-from tests.site.server import kill
-from tests.site.setup import add_region, finished, make_user, start_release
+from tests.site.server import is_alive, kill
+from tests.site.setup import add_region, finished, lapse, make_user, start_release
 from tests.support import images
 from tests.support.waiting import wait_for
 
@@ -31,11 +31,14 @@ def wait_until_only_big_is_left(run):
 
 
 def test_a_worker_killed_halfway_through_a_blob(start_server, east, big, slow_west):
-    server = start_server("workers", "sync", TRANSSHIP_LEASE_SECONDS=6)
+    server = start_server("workers", "sync")
     run = start_release()
     wait_until_only_big_is_left(run)
+    [tool] = server.pids("tool --job")
     kill(*server.pids("processing"))
     east.push("shop/1.4/big", "v1", images.image("moved meanwhile"))
+    wait_for(lambda: not is_alive(tool))
+    lapse(run)
     assert (finished(run).status, run.attempts, run.copied) == ("succeeded", 2, 4)
     slow_west.assert_whole("shop/1.4/big", "v1", big.digest)
     uploads = slow_west.uploads()

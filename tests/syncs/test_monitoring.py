@@ -1,4 +1,3 @@
-import uuid
 from datetime import timedelta
 
 import pytest
@@ -7,9 +6,9 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from portal.jobs.models import Cluster, Pause, TaskRun
+from portal.jobs.models import Pause, TaskRun
 from tests.exports.making import NOON, add_run
-from tests.site.setup import add_plan, start_release
+from tests.site.setup import add_cluster, add_plan, start_release
 
 pytestmark = pytest.mark.django_db
 
@@ -29,10 +28,6 @@ def scrape(client, settings):
         }
 
     return samples
-
-
-def add_cluster(lane, **fields):
-    return Cluster.objects.create(id=uuid.uuid4(), lane=lane, pid=1, workers=3, **fields)
 
 
 def test_health_names_a_lane_with_no_workers(client):

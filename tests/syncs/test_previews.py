@@ -5,7 +5,16 @@ from portal.jobs.models import TaskRun
 from syncs.models import ImageResult, SyncRun
 from syncs.orders import plan_order
 from syncs.previews import confirm, start_previews
-from tests.site.setup import COMMAND, RELEASE, add_plan, finished, hand_out, start_release, work
+from tests.site.setup import (
+    COMMAND,
+    RELEASE,
+    act,
+    add_plan,
+    finished,
+    hand_out,
+    start_release,
+    work,
+)
 from tests.support import images
 
 
@@ -43,9 +52,8 @@ def test_confirming_copies_the_digests_shown_even_if_a_tag_moved(east, west, sig
 
 
 def test_every_plan_has_one(east, west, signed_in):
-    action = {"action": "preview", "_selected_action": add_plan(exclude="c*").pk}
     client = signed_in("Operator")
-    url = client.post("/admin/syncs/syncplan/", action).url
+    url = act(client, "preview", add_plan(exclude="c*")).url
     work()
     page = client.get(url)
     assert "2 new, 0 to overwrite, 0 unchanged" in page.text

@@ -1,7 +1,16 @@
 """A release, through the queue and the real tool, between real registries."""
 
 from syncs.models import Registry
-from tests.site.setup import add_plan, add_region, output_of, start_release, sync_release, work
+from tests.site.setup import (
+    act,
+    add_plan,
+    add_region,
+    output_of,
+    start_release,
+    sync_release,
+    work,
+    worked,
+)
 from tests.support import images
 from tests.support.waiting import free_port
 
@@ -78,16 +87,13 @@ def test_an_unreachable_registry_is_named(east):
 def test_a_registry_that_changed_host_while_the_run_waited_is_not_contacted(regions):
     run = start_release()
     Registry.objects.filter(host="west.test").update(host="other.test")
-    work()
-    run.refresh_from_db()
-    assert (run.status, run.message) == ("failed", "Registry west.test is no longer set up.")
+    assert worked(run).status == "failed"
+    assert run.message == "Registry west.test is no longer set up."
 
 
 def test_sync_now_opens_the_run(east, west, signed_in):
-    plan = add_plan(exclude="cart")
-    action = {"action": "sync_now", "_selected_action": plan.pk}
     client = signed_in("Operator")
-    url = client.post("/admin/syncs/syncplan/", action).url
+    url = act(client, "sync_now", add_plan(exclude="cart")).url
     work()
     assert "2 copied, 0 unchanged, 0 failed." in client.get(url).text
     assert west.tags("shop/1.4/cart") == []

@@ -8,13 +8,8 @@ from syncs.models import ImageResult, SyncRun
 from syncs.orders import plan_order
 from syncs.previews import confirm, start_previews
 from syncs.starting import retry_failed, run_again, start_plans
-from tests.site.setup import COMMAND, add_plan, finished, start_release, sync_release, work
+from tests.site.setup import COMMAND, add_plan, start_release, sync_release, worked
 from tests.support import images
-
-
-def ran(run):
-    work()
-    return finished(run)
 
 
 def break_image(registry, repository, image):
@@ -41,7 +36,7 @@ def test_a_retry_touches_only_the_3_of_500_that_failed(east, west, signed_in):
         east.push("many/app", f"v{number}", broken.get(f"v{number}", good))
     for image in broken.values():
         break_image(east, "many/app", image)
-    first = ran(start_plans([add_plan(path="many")], COMMAND)[0])
+    first = worked(start_plans([add_plan(path="many")], COMMAND)[0])
     assert (first.copied, first.failed) == (497, 3)
     for image in broken.values():
         mend_image(east, "many/app", image)
@@ -49,7 +44,7 @@ def test_a_retry_touches_only_the_3_of_500_that_failed(east, west, signed_in):
     client = signed_in("Operator")
     assert "Retry 3 failed" in client.get(first.get_absolute_url()).text
     page = client.post(f"/runs/{first.pk}/repeat/", {"failed": ""}, follow=True)
-    retry = ran(SyncRun.objects.get(origin=first))
+    retry = worked(SyncRun.objects.get(origin=first))
     assert f'href="{first.get_absolute_url()}"' in page.text
     assert (retry.status, retry.copied, retry.images.count()) == ("succeeded", 3, 3)
     touched = {
@@ -62,7 +57,7 @@ def test_a_retry_sends_the_digest_that_was_chosen(east, west, web):
     first = sync_release()
     mend_image(east, "shop/1.4/web", web)
     east.push("shop/1.4/web", "v1", images.image("built later"))
-    assert ran(retry_failed(first, COMMAND)).status == "succeeded"
+    assert worked(retry_failed(first, COMMAND)).status == "succeeded"
     west.assert_whole("shop/1.4/web", "v1", web.digest)
 
 
@@ -71,8 +66,8 @@ def test_a_retry_never_undoes_a_later_run(east, west, web):
     mend_image(east, "shop/1.4/web", web)
     newer = east.push("shop/1.4/web", "v1", images.image("built later"))
     sync_release()
-    retry = ran(retry_failed(first, COMMAND))
-    second_retry = ran(retry_failed(retry, COMMAND))
+    retry = worked(retry_failed(first, COMMAND))
+    second_retry = worked(retry_failed(retry, COMMAND))
     for run in (retry, second_retry):
         error = run.images.get().error
         assert (run.status, run.origin_id) == ("failed", first.pk)
@@ -86,7 +81,7 @@ def test_a_retry_chooses_again_where_nothing_could_be_chosen(east, west):
     first = sync_release()
     assert (first.copied, first.failed) == (2, 1)
     east.delete_manifest("shop/1.4/web", tie.digest)
-    retry = ran(retry_failed(first, COMMAND))
+    retry = worked(retry_failed(first, COMMAND))
     assert [image.destination for image in retry.images.all()] == [f"{west.host}/shop/1.4/web:v1"]
     with pytest.raises(ValidationError, match="no failed images"):
         retry_failed(retry, COMMAND)
@@ -94,10 +89,10 @@ def test_a_retry_chooses_again_where_nothing_could_be_chosen(east, west):
 
 def test_run_again_does_what_was_asked_then_even_if_the_plan_is_gone(east, west):
     plan = add_plan(include="api")
-    first = ran(start_plans([plan], COMMAND)[0])
+    first = worked(start_plans([plan], COMMAND)[0])
     plan.delete()
     newer = east.push("shop/1.4/api", "v1", images.image("built later"))
-    again = ran(run_again(first, COMMAND))
+    again = worked(run_again(first, COMMAND))
     assert (again.origin_id, again.plan, again.images.count()) == (first.pk, "nightly", 1)
     assert west.digest("shop/1.4/api", "v1") == newer.digest
 
@@ -105,12 +100,12 @@ def test_run_again_does_what_was_asked_then_even_if_the_plan_is_gone(east, west)
 @pytest.mark.parametrize("kind", ["retry", "confirmed preview"])
 def test_run_again_chooses_anew_where_the_digests_were_given(east, west, web, kind):
     if kind == "retry":
-        first = ran(retry_failed(sync_release(), COMMAND))
+        first = worked(retry_failed(sync_release(), COMMAND))
     else:
         [preview] = start_previews([plan_order(add_plan())], COMMAND)
-        first = ran(confirm(ran(preview), COMMAND))
+        first = worked(confirm(worked(preview), COMMAND))
     newer = east.push("shop/1.4/web", "v1", images.image("built later"))
-    assert ran(run_again(first, COMMAND)).status == "succeeded"
+    assert worked(run_again(first, COMMAND)).status == "succeeded"
     assert west.digest("shop/1.4/web", "v1") == newer.digest
 
 

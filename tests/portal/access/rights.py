@@ -1,5 +1,7 @@
 """Who may use each URL. A new URL needs a line here, or test_every_url.py fails."""
 
+from tests.site.setup import RELEASE
+
 ADMINISTRATORS = {"Administrator"}
 OPERATORS = ADMINISTRATORS | {"Operator"}
 AUDITORS = ADMINISTRATORS | {"Auditor"}
@@ -123,12 +125,7 @@ ACTIONS = {
 
 # What the API needs to get as far as checking rights.
 BODIES = {
-    "/api/v1/syncs": {
-        "source_region": "east",
-        "source_product": "shop",
-        "source_version": "1.4",
-        "dst_region": "west",
-    },
+    "/api/v1/syncs": RELEASE,
     "/api/v1/plans": {"name": "new", "source": "east/shop", "destinations": ["west"]},
     "/api/v1/batches": {"plans": ["nightly"]},
     "/api/v1/exports": {"log_type": "audit", "format": "csv"},

@@ -13,8 +13,7 @@ PASSWORD = "tram-Otter-9921"
 
 
 @pytest.fixture(autouse=True)
-def ann(db, settings):
-    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # for speed
+def ann(db):
     user = make_user("Viewer", "ann")
     user.set_password(PASSWORD)
     user.save()

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.models import Group, User
 
 from portal.audit.models import AuditEntry
-from tests.site.setup import make_user
+from tests.site.setup import act, make_user
 
 
 def role(name):
@@ -57,8 +57,7 @@ def test_administrators_cannot_lock_themselves_out(signed_in):
     assert "lock yourself out" in edit(client, me, "Viewer").text
     assert "lock yourself out" in edit(client, me, "Administrator", is_active=False).text
     assert client.post(f"/admin/auth/user/{me.pk}/delete/", {"post": "yes"}).status_code == 403
-    selected = {"action": "delete_selected", "_selected_action": me.pk, "post": "yes"}
-    assert client.post("/admin/auth/user/", selected).status_code == 403
+    assert act(client, "delete_selected", me, post="yes").status_code == 403
     assert User.objects.get(is_active=True).groups.get().name == "Administrator"
 
 
@@ -67,5 +66,6 @@ def test_a_user_s_page_shows_no_part_of_the_hash(signed_in):
     ann.set_password("kelp-Heron-4410")
     ann.save()
     page = signed_in("Administrator").get(f"/admin/auth/user/{ann.pk}/change/").text
-    assert ann.password.rpartition("$")[2][:6] not in page
-    assert "pbkdf2" not in page
+    _, salt, hashed = ann.password.split("$")
+    assert salt[:6] not in page
+    assert hashed[:6] not in page

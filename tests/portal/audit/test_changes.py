@@ -12,7 +12,7 @@ from portal.encryption import encrypt
 from portal.history_admin import HistoryAdmin
 from syncs.models import Credential, Region
 from syncs.notices.models import NoticeTarget
-from tests.site.setup import RELEASE, add_plan, make_user
+from tests.site.setup import RELEASE, act, add_plan, make_user
 from tests.syncs.history.records import listed
 
 
@@ -68,8 +68,7 @@ def test_an_edit_names_the_person_the_address_and_the_values(regions, signed_in,
 def test_a_bulk_delete_records_each_thing_and_what_went_with_it(regions, signed_in, news):
     plans, client = [add_plan("one"), add_plan("two")], signed_in("Operator")
     news()
-    selected = {"action": "delete_selected", "_selected_action": [plan.pk for plan in plans]}
-    client.post("/admin/syncs/syncplan/", selected | {"post": "yes"})
+    act(client, "delete_selected", *plans, post="yes")
     entries = news()
     assert {(entry.actor, entry.action) for entry in entries} == {("operator", "delete")}
     assert sorted(e.subject for e in entries if e.kind == "sync plan") == ["one", "two"]

@@ -13,18 +13,18 @@ def test_a_job_that_outlasts_its_lease_runs_once(start_server):
     assert (run.status, run.attempts) == ("succeeded", 1)
 
 
-def test_jobs_run_in_parallel_processes_under_the_cap(start_server, tmp_path):
+def test_jobs_run_in_parallel_processes_under_the_cap(start_server, gate):
     start_server(TRANSSHIP_SYNC_WORKERS=2)
-    runs = [submit_held(tmp_path / "gate") for _ in range(3)]
+    runs = [submit_held(gate) for _ in range(3)]
     assert len({*pids_of(runs[0]), *pids_of(runs[1])}) == 4
     assert TaskRun.objects.get(pk=runs[2].pk).status == "waiting"
-    (tmp_path / "gate").touch()
+    gate.touch()
     assert [finished(run).status for run in runs] == ["succeeded"] * 3
 
 
-def test_cancel_ends_the_child_and_says_who_asked(start_server, tmp_path):
+def test_cancel_ends_the_child_and_says_who_asked(start_server, gate):
     start_server()
-    run = submit_held(tmp_path / "gate")
+    run = submit_held(gate)
     child, _ = pids_of(run)
     queue.cancel(run, make_user("Operator"))
     assert (finished(run).status, run.message) == ("cancelled", "Cancelled by operator.")

@@ -11,15 +11,10 @@ from portal.jobs.models import Cluster, TaskRun
 from portal.models import ApiToken
 from tests.portal.jobs.scripts import pids_of, submit_held, submit_script
 from tests.site.server import is_alive, kill
-from tests.site.setup import finished, make_user, output_of, work
+from tests.site.setup import finished, lapse, make_user, output_of, worked
 from tests.support.waiting import wait_for
 
 SHORT_LEASE = {"TRANSSHIP_LEASE_SECONDS": 6}
-
-
-@pytest.fixture
-def gate(tmp_path):
-    return tmp_path / "gate"
 
 
 def status_of(run):
@@ -47,19 +42,18 @@ def test_a_job_resumes_as_a_new_attempt_and_its_child_does_not_live_on(start_ser
 @pytest.mark.parametrize("last_words", ["pass", "say('finished', text='Done.')"])
 def test_after_three_attempts_it_fails_with_the_reason(db, last_words):
     run = submit_script(f"{last_words}; os.kill(os.getpid(), 9)")
-    work()
-    assert (finished(run).status, run.attempts) == ("failed", 3)
+    assert (worked(run).status, run.attempts) == ("failed", 3)
     assert run.message == "Gave up after 3 attempts. Last time, its process was killed by signal 9."
 
 
 def test_jobs_survive_kill_9_of_everything_and_a_new_secret_key(start_server, gate):
-    variables = {"TRANSSHIP_SYNC_WORKERS": 1, **SHORT_LEASE}
-    server = start_server(**variables)
+    server = start_server(TRANSSHIP_SYNC_WORKERS=1)
     runs = [submit_held(gate) for _ in range(4)]
     pids_of(runs[0])
-    kill(server.process.pid, *server.processes())
+    server.kill()
+    lapse(runs[0])
     gate.touch()
-    start_server(SECRET_KEY="$a new key", **variables)
+    start_server(SECRET_KEY="$a new key", TRANSSHIP_SYNC_WORKERS=1)
     assert [finished(run).status for run in runs] == ["succeeded"] * 4
     assert [run.attempts for run in runs] == [2, 1, 1, 1]
     assert runs == sorted(runs, key=lambda run: run.finished_at)
@@ -71,7 +65,7 @@ def test_nothing_outlives_a_killed_serve(start_server, gate):
     below = server.processes()
     assert child in below
     kill(server.process.pid)
-    wait_for(lambda: not any(map(is_alive, below)))
+    wait_for(lambda: not is_alive(*below))
 
 
 def test_a_cluster_goes_on_after_its_idle_processes_are_killed(start_server):
@@ -114,8 +108,7 @@ def test_ctrl_c_or_a_second_signal_stops_now_and_requeues(start_server, gate, dr
     run.refresh_from_db()
     assert (run.status, run.deaths, run.ticket, is_alive(child)) == ("waiting", 0, "", False)
     gate.touch()
-    work()
-    assert (finished(run).status, run.attempts) == ("succeeded", 2)
+    assert (worked(run).status, run.attempts) == ("succeeded", 2)
 
 
 def test_the_cap_holds_across_hosts(start_server, gate):

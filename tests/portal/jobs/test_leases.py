@@ -1,26 +1,19 @@
 """What the broker hands out, and when."""
 
-from datetime import timedelta
-
 import pytest
 from django.db import transaction
-from django.utils import timezone
 from django_q.models import OrmQ
 
 from portal.jobs.models import TaskRun
 from portal.jobs.runner import execute
 from tests.portal.jobs.scripts import submit_script
-from tests.site.setup import finished, hand_out, work
+from tests.site.setup import finished, hand_out, lapse, worked
 
 pytestmark = pytest.mark.django_db
 
 
 def handed_out():
     return [run_id for run_id, _ in iter(hand_out, None)]
-
-
-def lapse(run):
-    OrmQ.objects.filter(taskrun=run).update(lock=timezone.now() - timedelta(seconds=1))
 
 
 def test_runs_go_oldest_first_up_to_the_cap(settings):
@@ -43,8 +36,7 @@ def test_a_run_and_its_message_are_stored_together():
 def test_the_message_goes_with_the_outcome():
     run = submit_script()
     assert OrmQ.objects.get().task["func"] == "portal.jobs.runner.execute"
-    work()
-    assert finished(run).status == "succeeded"
+    assert worked(run).status == "succeeded"
     assert not OrmQ.objects.exists()
 
 

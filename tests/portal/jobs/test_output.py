@@ -6,15 +6,13 @@ import pytest
 
 from portal.jobs.transcript import MAX_LINE_LENGTH, Transcript
 from tests.portal.jobs.scripts import submit_script
-from tests.site.setup import finished, output_of, work
+from tests.site.setup import output_of, worked
 
 pytestmark = pytest.mark.django_db
 
 
 def run_script(script, **fields):
-    run = submit_script(script, **fields)
-    work()
-    return finished(run)
+    return worked(submit_script(script, **fields))
 
 
 def test_both_streams_may_overflow_their_pipes():

@@ -5,9 +5,7 @@ from django.contrib import admin
 
 from portal.jobs.views import LINES_AT_ONCE
 from tests.portal.jobs.scripts import submit_script
-from tests.site.setup import finished, work
-
-HTMX = {"HX-Request": "true"}
+from tests.site.setup import HTMX, finished, work
 
 
 def numbers(response):

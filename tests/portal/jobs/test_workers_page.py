@@ -1,4 +1,3 @@
-import uuid
 from datetime import timedelta
 
 import pytest
@@ -7,17 +6,17 @@ from django.utils import timezone
 from portal.jobs.lanes import hold_up, lane_states
 from portal.jobs.models import Cluster, TaskRun
 from tests.portal.jobs.scripts import pids_of, submit_held, submit_script
-from tests.site.setup import finished, hand_out, work
+from tests.site.setup import add_cluster, finished, hand_out, worked
 
 
 @pytest.fixture
 def cluster(db):
-    return Cluster.objects.create(pk=uuid.uuid4(), lane="sync", host="dock-1", pid=7, workers=5)
+    return add_cluster()
 
 
-def test_it_shows_what_each_real_cluster_is_running(start_server, signed_in, tmp_path):
+def test_it_shows_what_each_real_cluster_is_running(start_server, signed_in, gate):
     start_server("workers", "sync", TRANSSHIP_SYNC_WORKERS=2)
-    runs = [submit_held(tmp_path / "gate", claims=["same"]) for _ in range(3)]
+    runs = [submit_held(gate, claims=["same"]) for _ in range(3)]
     pids_of(runs[0])
     page = signed_in("Operator").get("/workers/")
     sync, export, _ = page.context["lanes"]
@@ -52,8 +51,7 @@ def test_a_paused_lane_starts_nothing_until_it_is_resumed(cluster, signed_in):
     assert hand_out() is None
     assert "operator paused the sync lane" in hold_up(run)
     client.post("/workers/sync/", {"action": "resume"})
-    work()
-    assert finished(run).status == "succeeded"
+    assert worked(run).status == "succeeded"
 
 
 def test_cancel_all_waiting_spares_what_is_running(signed_in):

@@ -6,9 +6,9 @@ import pytest
 
 from portal.jobs.models import Status, TaskRun
 from syncs.notices import announcing, messages
-from tests.exports.making import add_image
 from tests.site.setup import RELEASE, output_of, start_release, work
 from tests.support.certificates import Certificates
+from tests.syncs.history.records import add_image
 from tests.syncs.notices.receiving import add_target, deliver, end_sync
 
 

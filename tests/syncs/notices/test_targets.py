@@ -5,7 +5,7 @@ import pytest
 from portal.audit.models import AuditEntry
 from portal.encryption import decrypt
 from syncs.notices.models import Notice, NoticeTarget
-from tests.site.setup import work
+from tests.site.setup import act, work
 from tests.syncs.notices.receiving import SECRET, TOKEN, add_target
 
 LIST = "/admin/syncs/noticetarget/"
@@ -80,8 +80,7 @@ def test_bad_input_is_named_and_not_repeated(
 @pytest.mark.parametrize(("status", "result"), [(204, "succeeded"), (500, "failed")])
 def test_a_test_is_sent_once_and_opens_its_result(administrator, receiver, status, result):
     receiver.statuses = [status]
-    action = {"action": "send_test", "_selected_action": add_target(receiver.url, enabled=False).pk}
-    url = administrator.post(LIST, action).url
+    url = act(administrator, "send_test", add_target(receiver.url, enabled=False)).url
     work()
     assert [body["type"] for body in receiver.verified()] == ["test"]
     assert Notice.objects.get().status == result
@@ -91,8 +90,6 @@ def test_a_test_is_sent_once_and_opens_its_result(administrator, receiver, statu
 
 @pytest.mark.parametrize("role", ["Operator", "Auditor"])
 def test_other_roles_neither_see_nor_test_targets(signed_in, role):
-    client, action = (
-        signed_in(role),
-        {"action": "send_test", "_selected_action": add_target(URL).pk},
-    )
-    assert {client.get(LIST).status_code, client.post(LIST, action).status_code} == {403}
+    client = signed_in(role)
+    assert client.get(LIST).status_code == 403
+    assert act(client, "send_test", add_target(URL)).status_code == 403
