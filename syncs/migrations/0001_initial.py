@@ -828,13 +828,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["outcome", "at", "id"], name="syncs_image_outcome_609894_idx"
+                fields=["destination_region", "at", "id"], name="syncs_image_destina_000d92_idx"
             ),
         ),
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["destination_region", "at", "id"], name="syncs_image_destina_000d92_idx"
+                fields=["outcome", "at", "id"], name="syncs_image_outcome_609894_idx"
             ),
         ),
         migrations.AddIndex(
@@ -861,6 +861,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
+                condition=models.Q(("digest", models.F("source_digest")), _negated=True),
                 fields=["outcome", "digest", "at", "id", "destination_region"],
                 name="digest_prefix",
                 opclasses=[
@@ -875,6 +876,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
+                condition=models.Q(("previous_digest", models.F("digest")), _negated=True),
                 fields=["outcome", "previous_digest", "at", "id", "destination_region"],
                 name="previous_digest_prefix",
                 opclasses=[
@@ -903,20 +905,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
-                fields=["outcome", "source_name", "at", "id", "destination_region"],
-                name="source_name_prefix",
-                opclasses=[
-                    "text_ops",
-                    "text_pattern_ops",
-                    "timestamptz_ops",
-                    "int8_ops",
-                    "text_ops",
-                ],
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="imageresult",
-            index=models.Index(
+                condition=models.Q(("destination_path", models.F("source_path")), _negated=True),
                 fields=["outcome", "destination_path", "at", "id", "destination_region"],
                 name="destination_path_prefix",
                 opclasses=[
@@ -931,6 +920,21 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="imageresult",
             index=models.Index(
+                fields=["outcome", "source_name", "at", "id", "destination_region"],
+                name="source_name_prefix",
+                opclasses=[
+                    "text_ops",
+                    "text_pattern_ops",
+                    "timestamptz_ops",
+                    "int8_ops",
+                    "text_ops",
+                ],
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="imageresult",
+            index=models.Index(
+                condition=models.Q(("destination_name", models.F("source_name")), _negated=True),
                 fields=["outcome", "destination_name", "at", "id", "destination_region"],
                 name="destination_name_prefix",
                 opclasses=[

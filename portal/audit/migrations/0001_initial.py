@@ -66,13 +66,20 @@ class Migration(migrations.Migration):
                 "default_permissions": ["view"],
                 "indexes": [
                     models.Index(fields=["at", "id"], name="audit_audit_at_88c474_idx"),
+                    models.Index(fields=["actor", "at", "id"], name="audit_audit_actor_e38fdb_idx"),
                     models.Index(
-                        fields=["actor", "at", "id", "action"], name="audit_audit_actor_440a80_idx"
-                    ),
-                    models.Index(
-                        fields=["action", "at", "id", "kind"], name="audit_audit_action_c00a05_idx"
+                        fields=["action", "at", "id"], name="audit_audit_action_edc35b_idx"
                     ),
                     models.Index(fields=["kind", "at", "id"], name="audit_audit_kind_930021_idx"),
+                    models.Index(
+                        fields=["actor", "action", "at", "id"], name="audit_audit_actor_3c23ef_idx"
+                    ),
+                    models.Index(
+                        fields=["actor", "kind", "at", "id"], name="audit_audit_actor_ffd494_idx"
+                    ),
+                    models.Index(
+                        fields=["action", "kind", "at", "id"], name="audit_audit_action_45e743_idx"
+                    ),
                     models.Index(
                         fields=["subject_key", "at", "id"], name="audit_audit_subject_d9a687_idx"
                     ),
@@ -131,6 +138,18 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         fields=["address", "at", "id"], name="audit_signi_address_6d50eb_idx"
+                    ),
+                    models.Index(
+                        fields=["username", "outcome", "at", "id"],
+                        name="audit_signi_usernam_6d4fba_idx",
+                    ),
+                    models.Index(
+                        fields=["username", "address", "at", "id"],
+                        name="audit_signi_usernam_1fb7ec_idx",
+                    ),
+                    models.Index(
+                        fields=["outcome", "address", "at", "id"],
+                        name="audit_signi_outcome_334dc3_idx",
                     ),
                 ],
             },

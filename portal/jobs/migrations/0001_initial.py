@@ -243,6 +243,40 @@ class Migration(migrations.Migration):
             model_name="taskrun",
             index=models.Index(fields=["actor", "-id"], name="jobs_taskru_actor_31eb22_idx"),
         ),
+        migrations.AddIndex(
+            model_name="taskrun",
+            index=models.Index(
+                fields=["kind", "status", "-id"], name="jobs_taskru_kind_ce9de2_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="taskrun",
+            index=models.Index(
+                fields=["kind", "trigger", "-id"], name="jobs_taskru_kind_a88c90_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="taskrun",
+            index=models.Index(fields=["kind", "actor", "-id"], name="jobs_taskru_kind_1eac20_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="taskrun",
+            index=models.Index(
+                fields=["status", "trigger", "-id"], name="jobs_taskru_status_7e3a7c_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="taskrun",
+            index=models.Index(
+                fields=["status", "actor", "-id"], name="jobs_taskru_status_dd6a66_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="taskrun",
+            index=models.Index(
+                fields=["trigger", "actor", "-id"], name="jobs_taskru_trigger_6f69e8_idx"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="outputline",
             constraint=models.UniqueConstraint(fields=("run", "number"), name="one_line_a_number"),
