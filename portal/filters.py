@@ -4,10 +4,10 @@ import re
 import unicodedata
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
-from itertools import chain
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
+from django.contrib.admin.utils import get_fields_from_path
 from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet, TextChoices
 from django.db.models.lookups import Exact
@@ -143,19 +143,24 @@ class ListFilter(DateRangeForm, Generic[Row]):
         return self.during(time_field or self.time_field) & (Q(pk__in=ids) if ids else Q())
 
     @cached_property
-    def leader(self) -> str | None:
-        """The column through whose index a page is found: one whose value is rare, or the first."""
+    def leaders(self) -> list[str]:
+        """The columns whose index finds a page: a rare value's, or those of the first's table."""
         wanted = self.wanted()
-        rare = (name for name in wanted if not self.having(name, wanted[name])[RARE:].exists())
-        return next(chain(rare if len(wanted) > 1 else (), wanted), None)
+        if len(wanted) < 2:
+            return list(wanted)
+        for column, value in wanted.items():
+            if not self.model._default_manager.filter(**{column: value})[RARE:].exists():
+                return [column]
+        table = self.table_of(next(iter(wanted)))
+        return [column for column in wanted if self.table_of(column) is table]
 
-    def having(self, column: str, value: Any) -> QuerySet[Any]:
-        return self.model._default_manager.filter(**{column: value})
+    def table_of(self, column: str) -> type[Model]:
+        return get_fields_from_path(self.model, column)[-1].model
 
     def led(self) -> QuerySet[Row]:
-        """The same as `rows`, with no choice of index left to SQLite."""
+        """The same as `rows`, with no poor choice of index left to SQLite."""
         checks = (
-            Q(**{column: value}) if column == self.leader else Exact(Unindexed(column), value)
+            Q(**{column: value}) if column in self.leaders else Exact(Unindexed(column), value)
             for column, value in self.wanted().items()
         )
         return self.model._default_manager.filter(self.limits(), *checks)

@@ -1,10 +1,11 @@
 """What keeps a query on the index that is meant for it, on SQLite and PostgreSQL alike."""
 
+from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 from django.db import connection, models
 from django.db.models.functions import Coalesce
-from django.db.models.lookups import StartsWith
 
 # A row's time, in a form that no index has: else a database may walk all history to save a sort.
 SORTED_TIME = Coalesce("at", "at")
@@ -29,22 +30,21 @@ class SearchField(models.CharField):
 
 
 @models.CharField.register_lookup
-class Prefix(StartsWith):
-    """`startswith` that an index answers. On PostgreSQL, it must have text_pattern_ops."""
+class Prefix(models.Lookup[str]):
+    """`startswith` as a stretch of an index. On PostgreSQL, it must have text_pattern_ops."""
 
     lookup_name = "prefix"
 
-    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        column, _ = compiler.compile(self.lhs)  # SQLite's LIKE ignores case, and so the index
-        return f"({column} >= %s AND {column} < %s)", [self.rhs, f"{self.rhs}\U0010ffff"]
-
-    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
-        return StartsWith(self.lhs, self.rhs).as_sql(compiler, connection)
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, _ = compiler.compile(self.lhs)
+        least, below = (">=", "<") if connection.vendor == "sqlite" else ("~>=~", "~<~")
+        return f"({column} {least} %s AND {column} {below} %s)", [self.rhs, f"{self.rhs}\U0010ffff"]
 
 
-def time_index(*fields: str, also: str = "") -> models.Index:
-    """Gives the rows that have given values in the order of their time. It can check `also`."""
-    return models.Index(fields=[*fields, "at", "id", *filter(None, [also])])
+def filter_indexes(*columns: str, order: Sequence[str] = ("at", "id")) -> list[models.Index]:
+    """For each column and each pair, an index that has its matches in the list's order."""
+    groups = (*combinations(columns, 1), *combinations(columns, 2))
+    return [models.Index(fields=[*group, *order]) for group in groups]
 
 
 class Unindexed(models.Func):

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from portal.indexing import SearchField, time_index
+from portal.indexing import SearchField, filter_indexes
 
 
 class AuditEntry(models.Model):
@@ -26,11 +26,9 @@ class AuditEntry(models.Model):
         verbose_name_plural = "audit entries"
         default_permissions = ["view"]
         indexes = [
-            time_index(),
-            time_index("actor", also="action"),
-            time_index("action", also="kind"),
-            time_index("kind"),
-            time_index("subject_key"),
+            models.Index(fields=["at", "id"]),
+            *filter_indexes("actor", "action", "kind"),
+            *filter_indexes("subject_key"),
         ]
 
     def __str__(self) -> str:
@@ -76,7 +74,10 @@ class SignIn(models.Model):
     class Meta:
         verbose_name = "sign-in"
         default_permissions = ["view"]
-        indexes = [time_index(), *map(time_index, ["username", "outcome", "address"])]
+        indexes = [
+            models.Index(fields=["at", "id"]),
+            *filter_indexes("username", "outcome", "address"),
+        ]
 
     def __str__(self) -> str:
         return f"Sign-in of {self.username or 'an unknown name'}"

@@ -11,6 +11,7 @@ from portal.jobs.models import Status, TaskRun, Trigger
 from portal.paging import Cursor
 
 Run = TypeVar("Run", bound=TaskRun)
+OUT_OF_TURN = 3000  # numbers follow the clock to within this many runs: more than a batch holds
 
 
 class BaseRunFilter(ListFilter[Run]):
@@ -27,18 +28,19 @@ class BaseRunFilter(ListFilter[Run]):
         """Ordered by their `position`, which is their number."""
         runs: QuerySet[Any] = self.led().annotate(position=self.position())
         if during := self.during(self.time_field):
-            # The days as a span of numbers, which every index can go to. With a bare "id",
-            # PostgreSQL would walk through all the runs outside those days to find its ends.
-            number = F("id") + 0
-            span = TaskRun.objects.filter(during).aggregate(
-                first=Min(number, default=0), last=Max(number, default=0)
-            )
-            runs = runs.filter(position__range=(span["first"], span["last"]))
+            runs = runs.filter(position__range=_numbers_of(TaskRun.objects.filter(during)))
         return cursor.by_id(runs, "position")
 
     def position(self) -> Any:
         """The run's number, as the leading index has it."""
         return F("pk")
+
+
+def _numbers_of(runs: QuerySet[TaskRun]) -> tuple[int, int]:
+    """The runs of some days as a span of numbers, which every index can go to."""
+    first = runs.order_by("created_at")[:OUT_OF_TURN].aggregate(pk=Min("pk", default=0))
+    last = runs.order_by("-created_at")[:OUT_OF_TURN].aggregate(pk=Max("pk", default=0))
+    return first["pk"], last["pk"]
 
 
 class JobFilter(BaseRunFilter[TaskRun]):

@@ -11,6 +11,8 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
+from portal.indexing import filter_indexes
+
 if TYPE_CHECKING:
     from portal.jobs.kinds import Job
 
@@ -112,9 +114,7 @@ class TaskRun(models.Model):
         verbose_name = "run"
         default_permissions = ["view"]
         permissions = [("manage_queue", "Can pause lanes and cancel runs")]
-        indexes = [
-            models.Index(fields=[field, "-id"]) for field in ("kind", "status", "trigger", "actor")
-        ]
+        indexes = filter_indexes("kind", "status", "trigger", "actor", order=["-id"])
 
     def __str__(self) -> str:
         return f"Run {self.pk}"
@@ -125,6 +125,11 @@ class TaskRun(models.Model):
     def is_leased(self) -> bool:
         """Asks the database whether a live worker holds it now."""
         return TaskRun.objects.leased().filter(pk=self.pk).exists()
+
+    def output(self, first: int, last: int) -> "models.QuerySet[OutputLine, tuple[int, str, str]]":
+        """The number, level and text of each line from `first` to `last`."""
+        lines = self.lines.filter(number__range=(first, last)).order_by("number")
+        return lines.values_list("number", "level", "text")
 
     @cached_property
     def job(self) -> "Job":

@@ -33,11 +33,10 @@ class RunFilter(BaseRunFilter[SyncRun]):
 
     def position(self) -> Any:
         """A run lies in three tables, and the databases do not see that its three ids are one."""
-        if self.leader in (None, "plan"):
-            return F("pk")
-        if self.leader == "regions__name":
-            return F("regions__run")
-        return RawSQL(f"{TaskRun._meta.db_table}.id", [], BigIntegerField())
+        table = self.table_of(self.leaders[0]) if self.leaders else SyncRun
+        if table is TaskRun:
+            return RawSQL(f"{TaskRun._meta.db_table}.id", [], BigIntegerField())
+        return F("regions__run" if table is RunRegion else "pk")
 
 
 class ImageFilter(ListFilter[ImageResult]):

@@ -4,8 +4,11 @@ import re
 
 from django.db.models import Q
 
+from syncs.models.runs import SEARCHED
+
 DIGEST = re.compile(r"(?:.*@)?(sha256:|sha512:)?([0-9a-f]+)(?:…|\.\.\.)?")
 DIGESTS = ("source_digest", "digest", "previous_digest")
+PATHS, NAMES = ("source_path", "destination_path"), ("source_name", "destination_name")
 SHORTEST_BARE_DIGEST = 4  # anything shorter is more likely a name
 
 
@@ -21,14 +24,19 @@ def ways_to_match(text: str) -> list[Q]:
                 for each in ("sha256:", "sha512:")
                 if each.startswith(algorithm or "")
             ]
-            ways = [Q(**{f"{column}__prefix": start}) for column in DIGESTS for start in starts]
+            ways = [way for start in starts for way in _beginning(DIGESTS, start)]
         if algorithm:
             return ways
     host, slash, path = text.partition("/")
-    for side in ("source", "destination"):
-        ways.append(Q(**{f"{side}_path__prefix": text}))
-        if not slash:
-            ways.append(Q(**{f"{side}_name__prefix": text}))
-        elif re.search("[.:]|^localhost$", host):
-            ways.append(Q(**{f"{side}_path__prefix": path, f"{side}__startswith": f"{host}/"}))
+    ways += _beginning(PATHS if slash else PATHS + NAMES, text)
+    if slash and re.search("[.:]|^localhost$", host):
+        source, destination = (
+            Q(**{f"{side}__startswith": f"{host}/", f"{side}_path__startswith": path})
+            for side in ("source", "destination")
+        )
+        ways += [way & (source | destination) for way in _beginning(PATHS, path)]
     return ways
+
+
+def _beginning(fields: tuple[str, ...], text: str) -> list[Q]:
+    return [Q(**{f"{field}__prefix": text}) & SEARCHED[field] for field in fields]

@@ -1,8 +1,9 @@
 """The history of syncs. It names regions and plans as text, and so outlives them."""
 
 from django.db import models
+from django.db.models import F, Q
 
-from portal.indexing import SearchField, time_index
+from portal.indexing import SearchField, filter_indexes
 from portal.jobs.models import TaskRun
 from syncs.models.images import ImageRow, Outcome
 
@@ -49,12 +50,25 @@ class LastReferencePart(SearchField):
         return text.rpartition("/")[2]
 
 
+# The fields that a search looks in. Most only repeat another: they are indexed where they differ.
+SEARCHED = {
+    "source_digest": Q(),
+    "digest": ~Q(digest=F("source_digest")),
+    "previous_digest": ~Q(previous_digest=F("digest")),
+    "source_path": Q(),
+    "destination_path": ~Q(destination_path=F("source_path")),
+    "source_name": Q(),
+    "destination_name": ~Q(destination_name=F("source_name")),
+}
+
+
 def search_index(field: str) -> models.Index:
     """Finds where a field begins with a text, and holds all that narrowing and sorting take."""
     return models.Index(
         name=f"{field}_prefix",
         fields=["outcome", field, "at", "id", "destination_region"],
         opclasses=["text_ops", "text_pattern_ops", "timestamptz_ops", "int8_ops", "text_ops"],
+        condition=SEARCHED[field] or None,
     )
 
 
@@ -76,13 +90,9 @@ class ImageResult(ImageRow):
         ]
         indexes = [
             models.Index(fields=["destination"]),
-            time_index(),
-            time_index("outcome"),
-            time_index("destination_region"),
-            time_index("destination_region", "outcome"),
-            *map(search_index, ["source_digest", "digest", "previous_digest"]),
-            *map(search_index, ["source_path", "source_name"]),
-            *map(search_index, ["destination_path", "destination_name"]),
+            models.Index(fields=["at", "id"]),
+            *filter_indexes("destination_region", "outcome"),
+            *map(search_index, SEARCHED),
         ]
 
     @property
