@@ -1,13 +1,21 @@
+from typing import Any
+
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from portal.zones import clean_zone
 from syncs.cron import clean_cron
 from syncs.forms.fields import PathField
-from syncs.models import Destination, SyncPlan
+from syncs.models import Destination, Registry, SyncPlan
 from syncs.validation import check_route
 
 LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
+
+
+class RegistryChoice(forms.ModelChoiceField[Registry]):
+    def __init__(self, queryset: QuerySet[Registry], **kwargs: Any) -> None:
+        super().__init__(queryset.select_related("region"), **kwargs)  # each label names it
 
 
 class PlanForm(forms.ModelForm[SyncPlan]):
@@ -18,7 +26,7 @@ class PlanForm(forms.ModelForm[SyncPlan]):
             *("tag_regex", "versions", "highest", "newest"),
             *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
         ]
-        field_classes = {"source_path": PathField}
+        field_classes = {"source": RegistryChoice, "source_path": PathField}
         widgets = {name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS}
 
     def clean_schedule(self) -> str:
@@ -32,7 +40,7 @@ class DestinationForm(forms.ModelForm[Destination]):
     class Meta:
         model = Destination
         fields = ["registry", "path"]
-        field_classes = {"path": PathField}
+        field_classes = {"registry": RegistryChoice, "path": PathField}
 
 
 def check_destinations(plan: SyncPlan, destinations: list[Destination]) -> None:
