@@ -1,5 +1,6 @@
 """The web server: gunicorn, on a socket that outlives its restarts."""
 
+import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -42,4 +43,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Callable[..., Any]:
-        return get_wsgi_application()
+        """Runs once, before the workers are forked."""
+        application = get_wsgi_application()
+        gc.freeze()  # or each full collection stalls a page to look through all of Django
+        return application

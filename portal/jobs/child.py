@@ -9,14 +9,17 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 MAX_LINE_BYTES = 16 * 1024 * 1024  # a longer line is passed on in pieces
+NICER_BY = 10  # on a busy host, pages go first
 
 
 class Child:
     def __init__(self, command: list[str], environment: dict[str, str]) -> None:
         pipe = subprocess.PIPE
+        # A group and not a session: Linux may give each session as much CPU as the web server.
         self._process = subprocess.Popen(
-            command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
         )
+        os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + NICER_BY)
         self._stdin = cast(IO[bytes], self._process.stdin).fileno()
         os.set_blocking(self._stdin, False)
         self._unsent = bytearray()

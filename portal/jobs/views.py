@@ -1,11 +1,13 @@
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.core.cache import cache
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
 from portal.jobs import lanes, queue
@@ -14,6 +16,7 @@ from portal.pages import Request, render_live, whole_number
 from portal.roles import requires
 
 LINES_AT_ONCE = 500
+SHARE_RESULTS_FOR = 1  # second
 
 
 def visible_run(request: Request, run_id: int) -> TaskRun:
@@ -30,22 +33,43 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     tail = max(run.line_count - LINES_AT_ONCE, 0)
     after = whole_number(request, "after") if request.htmx else tail
     cursor = min(after + LINES_AT_ONCE, run.line_count)
-    lines = run.lines.filter(number__gt=after, number__lte=cursor).order_by("number")
+    # Quick polls are for whoever just pressed the button, and for catching up.
+    eager = (run.is_young and run.actor_id == request.user.pk) or cursor < run.line_count
     context: dict[str, Any] = {
         "title": run.title,
         "run": run,
-        "lines": lines.values_list("number", "level", "text") if cursor > after else [],
+        "lines": run.output(after + 1, cursor) if cursor > after else [],
         "skipped": after,
         "cursor": cursor,
         "hold_up": lanes.hold_up(run),
-        # Quick polls are for whoever just pressed the button, and for catching up.
-        "eager": (run.is_young and run.actor_id == request.user.pk) or cursor < run.line_count,
+        "eager": eager,
         "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
+        "revision": whole_number(request, "revision"),
     }
-    if not request.htmx or run.is_finished or whole_number(request, "revision") != run.revision:
-        context |= {"results": run.job.template, **run.job.context(request)}
+    if not request.htmx or run.is_finished:
+        context |= _results(request, run)
+    elif context["revision"] < run.revision:
+        results = _results(request, run) if eager else _shared_results(request, run)
+        context |= results if context["revision"] < results["revision"] else {}
     live = not run.is_finished or cursor < run.line_count
     return render_live(request, "jobs/run.html", "jobs/run_update.html", context, live=live)
+
+
+def _results(request: Request, run: TaskRun) -> dict[str, Any]:
+    """Rendered without the request, so that they are the same whoever asks."""
+    context = run.job.context(request)
+    html = run.job.template and render_to_string(run.job.template, context | {"run": run})
+    return context | {"results": html, "revision": run.revision}
+
+
+def _shared_results(request: Request, run: TaskRun) -> dict[str, Any]:
+    """They are over half the cost of a poll, so all who watch a run share them for a moment."""
+    key = f"results:{run.pk}:{run.ticket}:{whole_number(request, 'page')}"
+    if not (shared := cache.get(key)):
+        results = _results(request, run)
+        shared = {name: results[name] for name in ("results", "revision")}
+        cache.set(key, shared, SHARE_RESULTS_FOR)
+    return cast(dict[str, Any], shared)
 
 
 @login_required
