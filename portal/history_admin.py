@@ -5,10 +5,13 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from portal.filters import ListFilter
 from portal.paging import Cursor
@@ -83,6 +86,11 @@ class HistoryAdmin(admin.ModelAdmin[Any]):
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return HistoryList
+
+    def action_checkbox(self, obj: Model) -> SafeString:
+        """Django's own renders two templates for each row, which is a third of the page's time."""
+        html = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
+        return format_html(html, ACTION_CHECKBOX_NAME, obj.pk, f"Select {obj}")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -7,7 +7,10 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.decorators import login_required
-from django.db.models import Q
+from django.db import connection
+from django.db.models import F, Q, Value
+from django.db.models.functions import Collate, Lower, StrIndex
+from django.db.models.lookups import GreaterThan
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.safestring import mark_safe
@@ -60,9 +63,8 @@ def _html(lines: Iterable[tuple[int, str, str]], sought: str) -> str:
 def _stretch(run: TaskRun, line: int) -> dict[str, Any]:
     first = line - (line - 1) % LINES_A_PAGE
     last = min(first + LINES_A_PAGE - 1, run.line_count)
-    lines = run.lines.filter(number__range=(first, last)).order_by("number")
     return {
-        "lines": lines.values_list("number", "level", "text"),
+        "lines": run.output(first, last),
         "first": first,
         "last": last,
         "earlier": max(first - LINES_A_PAGE, 0),
@@ -71,17 +73,20 @@ def _stretch(run: TaskRun, line: int) -> dict[str, Any]:
 
 
 def _matches(run: TaskRun, text: str, line: int) -> dict[str, Any]:
-    matching = run.lines.filter(number__gte=line, text__icontains=text).order_by("number")
-    found: list[tuple[int, str, str]] = []
-    # Near lines first: PostgreSQL would sift the whole log before it took a page of it.
-    for part in (Q(number__lt=line + LINES_A_CHUNK), Q(number__gte=line + LINES_A_CHUNK)):
-        wanted = LINES_A_PAGE + 1 - len(found)
-        found += matching.filter(part).values_list("number", "level", "text")[:wanted]
+    found = list(run.output(line, run.line_count).filter(_holding(text))[: LINES_A_PAGE + 1])
     return {
         "lines": found[:LINES_A_PAGE],
         "first": line,
         "later": len(found) > LINES_A_PAGE and found[-1][0],
     }
+
+
+def _holding(text: str) -> Q:
+    """`icontains`. PostgreSQL's own is half as quick, and reads on after it has a page."""
+    if connection.vendor == "sqlite":
+        return Q(text__icontains=text)
+    line = Collate("text", "C") if text.isascii() else F("text")
+    return Q(GreaterThan(StrIndex(Lower(line), Lower(Value(text))), 0))
 
 
 @login_required
@@ -95,6 +100,5 @@ def download_log(request: Request, run_id: int) -> StreamingHttpResponse:
 def _chunks(run: TaskRun) -> Iterator[str]:
     """Each is a query of its own, so that a slow reader holds nothing open in the database."""
     for done in range(0, run.line_count, LINES_A_CHUNK):
-        lines = run.lines.filter(number__gt=done, number__lte=done + LINES_A_CHUNK)
-        texts = lines.order_by("number").values_list("text", flat=True)
-        yield "".join(f"{text}\n" for text in texts).translate(HARMLESS)
+        lines = run.output(done + 1, done + LINES_A_CHUNK)
+        yield "".join(f"{text}\n" for _, _, text in lines).translate(HARMLESS)

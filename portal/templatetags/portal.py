@@ -1,6 +1,7 @@
 """Tags and filters that every template has."""
 
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django import template
@@ -26,6 +27,7 @@ TONE_OF = {status: tone for tone, statuses in TONES.items() for status in status
 
 
 @register.filter
+@cache
 def badge(status: str) -> str:
     tone, sign = TONE_OF.get(status, ("quiet", "⊘"))
     html = '<span class="badge {}"><i aria-hidden="true">{}</i>{}</span>'

@@ -43,6 +43,12 @@ def test_search_covers_the_whole_log_and_no_other(long_run, signed_in):
     assert numbers(client.get(url, {"q": "%"})) == []
 
 
+@pytest.mark.parametrize(("sought", "found"), [("镜像 ok", [1]), ("Ok", [1, 2]), ("_", [])])
+def test_search_takes_any_script(signed_in, sought, found):
+    run = run_saying(["镜像 OK", "ok"])
+    assert numbers(signed_in("Viewer").get(f"/runs/{run.pk}/log/", {"q": sought})) == found
+
+
 def test_many_matches_come_a_page_at_a_time(long_run, signed_in):
     client, query, found = signed_in("Viewer"), "?q=even", []
     while query:

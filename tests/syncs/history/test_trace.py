@@ -43,10 +43,16 @@ def test_an_image_is_found_by(image, signed_in, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "%", "sh_p", "north.test/shop", "sha256:0000", "api:v2", "页"]
+    "text", ["", "%", "sh_p", "north.test/shop", "west.test/shop", "sha256:0000", "api:v2", "页"]
 )
 def test_nothing_is_found_by(image, signed_in, text):
     assert listed(signed_in("Viewer").get("/trace/", {"q": text})) == []
+
+
+@pytest.mark.parametrize("host", ["east.test", "west.test"])
+def test_a_path_that_was_kept_is_found_on_either_host(signed_in, host):
+    image = add_image(add_run())
+    assert listed(signed_in("Viewer").get("/trace/", {"q": f"{host}/shop"})) == [image.pk]
 
 
 def test_a_trace_shows_copies_and_offers_the_rest(signed_in):
