@@ -10,14 +10,15 @@ from pathlib import Path
 
 import django
 
+from tests.portal_bench.report import print_live, print_pages
 from tests.site.postgres import Postgres
 
-DATABASES = ["sqlite", "postgresql"]
-PARTS = ["pages", "start", "syncs", "watchers"]
+DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
+PARTS = ["pages", "start", "syncs", "export", "watchers"]
 
 
 def measure(database, runs, parts):
-    """Runs in a process of its own, as Django is set up only once. Gives figures by name."""
+    """Runs in a process of its own, as Django is set up only once. Gives each part's figures."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="transship-bench-")))
         os.environ.pop("DATABASE_URL", None)
@@ -35,20 +36,29 @@ def measure(database, runs, parts):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.portal_bench", description=__doc__)
-    parser.add_argument("--database", choices=DATABASES, nargs="+", default=DATABASES)
-    parser.add_argument("--runs", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--database", choices=DATABASES, nargs="+", default=list(DATABASES))
+    sizes = "sizes of history; all but the largest get only their pages timed"
+    parser.add_argument("--runs", type=int, nargs="+", default=[10_000, 100_000], help=sizes)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--every-page", action="store_true", help="list the quick requests too")
     options = parser.parse_args()
-    columns = {}
+    pages, live = {}, {}
     for database in options.database:
         for runs in options.runs:
+            parts = [part for part in options.only if part == "pages" or runs == max(options.runs)]
+            if not parts:
+                continue
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-                figures = process.submit(measure, database, runs, options.only).result()
-            columns[f"{database}, {runs:,} runs"] = figures
-    print("| What |", " | ".join(columns), "|")
-    print("|---" * (len(columns) + 1) + "|")
-    for name in figures:
-        print(f"| {name} |", " | ".join(str(each[name]) for each in columns.values()), "|")
+                figures = process.submit(measure, database, runs, parts).result()
+            column = f"{DATABASES[database]}, {runs:,} runs"
+            if "pages" in figures:
+                pages[column] = figures.pop("pages")
+            if figures:
+                live[column] = figures
+    if pages:
+        print_pages(pages, options.every_page)
+    if live:
+        print_live(live)
 
 
 if __name__ == "__main__":

@@ -14,12 +14,14 @@ from playwright.sync_api import sync_playwright
 
 from portal.jobs.models import TaskRun
 from tests.browser.conftest import QUIET
-from tests.portal_bench.visitor import Visitor, credentials_of, summary
+from tests.portal_bench.report import summary
+from tests.portal_bench.visitor import Visitor, credentials_of
 from tests.site.setup import RELEASE, add_plan, add_region, make_user
 from tests.support import images
 from tests.support.programs import require
 from tests.support.registry import DockerRegistry
 from tests.support.relay import Relay
+from tests.support.waiting import wait_for
 
 ROUNDS, WATCHERS, SYNCS = 5, 50, 5
 POLLER = re.compile(r'id="poll" hx-get="([^"]+)" hx-trigger="every (\d+)(m?s)"')
@@ -45,14 +47,28 @@ def time_syncs(server, credentials, registries, folder):
     """The same release each way in turn, each time to a new path. The first round warms up."""
     visitor = Visitor(server, credentials)
     ways = {
-        "command line": lambda: _by_command(registries, folder),
-        "API": lambda: _by_api(visitor),
-        "admin": lambda: _by_admin(visitor),
+        "`transship-sync`": lambda: _by_command(registries, folder),
+        "the API": lambda: _by_api(visitor),
+        "the admin": lambda: _by_admin(visitor),
     }
     rounds = [{name: way() for name, way in ways.items()} for _ in range(ROUNDS + 1)][1:]
-    figures = {f"A sync by {name}, s": [each[name] for each in rounds] for name in ways}
-    figures["From click to the tool's first line, s"] = _clicks(server, credentials)
+    figures = {f"The sync by {name}, s": [each[name] for each in rounds] for name in ways}
+    figures["Click to the tool's first line, s"] = _clicks(server, credentials)
     return {name: round(statistics.median(seconds), 2) for name, seconds in figures.items()}
+
+
+def time_click_during_export(server, credentials):
+    """The export is the largest there is: every line of output, to xlsx."""
+    visitor = Visitor(server, credentials)
+    started = json.loads(visitor.post("/api/v1/exports", {"log_type": "output"}))
+    export = TaskRun.objects.filter(pk=started["id"])
+    wait_for(lambda: export.get().progress or export.get().is_finished)
+    seconds = round(statistics.median(_clicks(server, credentials)), 2)
+    outlasted = export.get().status == "running"
+    visitor.post(f"/api/v1/exports/{started['id']}/cancel", {})
+    wait_for(lambda: export.get().is_finished)
+    name = "Click to the tool's first line during an export, s"
+    return {name: seconds if outlasted else "the export ended first"}
 
 
 def _by_command(registries, folder):
@@ -119,11 +135,13 @@ def time_watchers(server, credentials):
     began = time.monotonic()
     bodies = (RELEASE | {"source_version": f"3.{n}", "dst_region": "slow"} for n in range(SYNCS))
     runs = [json.loads(starter.post("/api/v1/syncs", body))["id"] for body in bodies]
+    openings = []
 
     def watch(number):
         time.sleep(number / WATCHERS)
         visitor, times = Visitor(server, people[number]), []
         text = visitor.get(f"/runs/{runs[number % SYNCS]}/")
+        openings.append(visitor.milliseconds)
         while poller := POLLER.search(text):
             time.sleep(int(poller[2]) / (1000 if poller[3] == "ms" else 1))
             text = visitor.get(unescape(poller[1]), htmx=True)  # any error ends the benchmark
@@ -134,9 +152,9 @@ def time_watchers(server, credentials):
         polls = [each for times in watchers.map(watch, range(WATCHERS)) for each in times]
     for run in runs:
         _finished_at(run)
-    name = f"{WATCHERS} watchers of {SYNCS} syncs, ms a poll (median, 95%)"
     return {
-        name: summary([ms for _, ms in polls]),
-        "The same, after the first 5 s": summary([ms for at, ms in polls if at > 5]),
-        "Polls": len(polls),
+        f"Polls of {WATCHERS} people watching {SYNCS} syncs, ms": summary([ms for _, ms in polls]),
+        "The same, in the first 5 s": summary([ms for at, ms in polls if at <= 5]),
+        "Opening their pages, ms": summary(openings),
+        "Polls, none of which failed": len(polls),
     }

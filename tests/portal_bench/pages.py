@@ -2,8 +2,12 @@
 
 from datetime import timedelta
 
+from django.contrib.auth.models import User
 from django.utils import timezone
 
+from exports.models import Export
+from portal.jobs.models import Batch, TaskRun
+from syncs.models import ImageResult, Region, Registry, SyncPlan
 from tests.portal_bench.history import IMAGES_A_RUN, digest
 
 POLL = "after="
@@ -72,23 +76,42 @@ def paths(runs):
         "/admin/jobs/taskrun/": job_filters | last_page,
         "/admin/syncs/imageresult/": _named("outcome=pending", "q=legacy", "q=api") | dates,
         "/api/v1/runs": sync_filters,
+        "/releases/": {"a release": "source_region=east&source_product=shop&source_version=1.4"},
         "/runs/1/": {"a poll": f"{POLL}{runs * 2}&revision=0"},
         "/runs/2/": {"a poll": f"{POLL}48&revision=0"},
         "/runs/1/log/": {"the end": f"line={runs * 2}"} | _named("q=copied", "q=nothing"),
         "/runs/2/log/": _named("q=copied"),
     }
-    found = {path: path for path in (*OTHERS, *lists)}
+    ids = _ids()
+    found = {path: path.format_map(ids) for path in (*OTHERS, *lists)}
     for path, queries in lists.items():
         found |= {f"{path} {name}": f"{path}?{query}" for name, query in queries.items()}
     return found
 
 
 OTHERS = [
-    *("/", "/sync/", "/releases/", "/workers/", "/exports/", "/tokens/", "/healthz", "/login/"),
-    *(f"/admin/syncs/{model}/" for model in ("syncplan", "region", "registry", "credential")),
-    *("/admin/", "/admin/auth/user/", "/runs/2/log/raw/", "/api/v1/plans", "/api/v1/exports"),
+    *("/", "/sync/", "/workers/", "/tokens/", "/password/", "/login/", "/healthz", "/metrics"),
+    *("/runs/{preview}/", "/batches/{batch}/"),
+    *("/runs/2/log/raw/", "/runs/2/notices/"),
+    *("/exports/", "/exports/all/", "/exports/{export}/", "/runs/{export}/"),
+    *("/admin/", "/admin/syncs/credential/", "/admin/syncs/noticetarget/"),
+    *("/admin/auth/user/", "/admin/auth/user/{user}/change/"),
+    *("/admin/syncs/region/", "/admin/syncs/region/{region}/change/"),
+    *("/admin/syncs/registry/", "/admin/syncs/registry/{registry}/change/"),
+    *("/admin/syncs/syncplan/", "/admin/syncs/syncplan/{plan}/change/"),
+    *("/admin/syncs/syncplan/add/", "/admin/syncs/imageresult/{image}/change/"),
     *("/api/v1/runs/1", "/api/v1/runs/1/output", "/api/v1/runs/2/images"),
+    *("/api/v1/plans", "/api/v1/plans/{plan}", "/api/v1/batches/{batch}"),
+    *("/api/v1/exports", "/api/v1/exports/{export}", "/api/v1/openapi.json"),
 ]
+
+
+def _ids():
+    """What the names in braces stand for."""
+    tables = {"batch": Batch, "export": Export, "image": ImageResult, "plan": SyncPlan}
+    tables |= {"region": Region, "registry": Registry, "user": User}
+    ids = {name: model.objects.earliest("pk").pk for name, model in tables.items()}
+    return ids | {"preview": TaskRun.objects.get(kind="preview").pk}
 
 
 def _named(*queries):

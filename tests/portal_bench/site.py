@@ -6,8 +6,8 @@ import time
 from contextlib import ExitStack
 
 from portal.startup import prepare_database
-from tests.portal_bench import history, live, pages
-from tests.portal_bench.visitor import Visitor, credentials_of, summary
+from tests.portal_bench import history, live, other_jobs, pages
+from tests.portal_bench.visitor import Visitor, credentials_of
 from tests.site.server import Server
 from tests.site.setup import add_plan, make_user
 
@@ -16,45 +16,56 @@ REPEATS = 20
 
 def measure(folder, runs, parts):
     prepare_database()
-    history.fill(runs)
-    credentials, figures = credentials_of(make_user("Administrator")), {}
+    administrator = make_user("Administrator")
+    credentials, results = credentials_of(administrator), {}
     with ExitStack() as stack:
         registries = live.add_regions(folder, stack)
-        for name in ("mirror", *(f"plan{n}" for n in range(100))):
-            add_plan(name)
+        populate(runs, administrator)
         os.sync()  # or the disk's catching up is what gets measured
         if "start" in parts:
-            figures |= _with_load("start", time_start, folder, credentials)
-        server = stack.enter_context(_serve(folder))
+            results["start"] = _with_load(time_start, folder, credentials)
+        server = stack.enter_context(_serve(folder, credentials))
         steps = {
             "pages": (time_pages, runs),
             "syncs": (live.time_syncs, registries, folder),
+            "export": (live.time_click_during_export,),
             "watchers": (live.time_watchers,),
         }
         for part, (step, *more) in steps.items():
             if part in parts:
-                figures |= _with_load(part, step, server, credentials, *more)
-    return figures
+                results[part] = _with_load(step, server, credentials, *more)
+    return results
 
 
-def _serve(folder):
-    return Server(folder / "log", ["serve"], {"DATABASE_URL": os.environ.get("DATABASE_URL", "")})
+def populate(runs, administrator):
+    """All that the pages show, but for the regions east and west."""
+    history.fill(runs)
+    other_jobs.add(administrator)
+    for name in ("mirror", *(f"plan{n}" for n in range(100))):
+        add_plan(name)
 
 
-def _with_load(part, step, *arguments):
+def _serve(folder, credentials):
+    variables = {
+        "DATABASE_URL": os.environ.get("DATABASE_URL", ""),
+        "TRANSSHIP_METRICS_TOKEN": credentials["Authorization"].removeprefix("Bearer "),
+    }
+    return Server(folder / "log", ["serve"], variables)
+
+
+def _with_load(step, *arguments):
     before = os.getloadavg()[0]
-    figures = step(*arguments)
-    return figures | {f"Load before and after {part}": f"{before:.1f}, {os.getloadavg()[0]:.1f}"}
+    return step(*arguments), f"{before:.1f}, {os.getloadavg()[0]:.1f}"
 
 
 def time_start(folder, credentials):
     seconds = []
     for _ in range(3):
         began = time.monotonic()
-        with _serve(folder) as server:
+        with _serve(folder, credentials) as server:
             Visitor(server, credentials).get("/")
             seconds.append(time.monotonic() - began)
-    return {"From `serve` to the first page, s": round(statistics.median(seconds), 2)}
+    return {"`serve` to the first page, s": round(statistics.median(seconds), 2)}
 
 
 def time_pages(server, credentials, runs):
@@ -65,5 +76,4 @@ def time_pages(server, credentials, runs):
         for name, path in paths.items():
             visitor.get(path, htmx=pages.POLL in path)
             times[name].append(visitor.milliseconds)
-    times["All of these"] = [each for name in paths for each in times[name]]
-    return {f"{name}, ms (median, 95%)": summary(each) for name, each in times.items()}
+    return times

@@ -5,35 +5,48 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from portal import filters
 from portal.models import ApiToken
-from tests.portal_bench import history, pages
-from tests.site.setup import add_plan
+from syncs.models.runs import SEARCHED
+from tests.portal_bench import history, pages, report, site
+from tests.site.setup import HTMX, add_region
 
 RUNS = 200  # enough to fill every page, so that a query for each row would show
 MOST_QUERIES = 12  # with the session, the user and their permissions
-MOST_FOR_THE_OVERVIEW = 16
+MORE_QUERIES = {"/": 16, "/admin/syncs/syncplan/{plan}/change/": 16}
+STRETCHES = {  # what an index must go straight to, where a wrong one would read on and on
+    "/runs/ actor=pipeline&trigger=schedule": ["trigger=? AND actor=?"],
+    "/audit/ kind=run&action=change": ["action=? AND kind=?"],
+    "/trace/ an unknown digest": [f"outcome=? AND {field}>?" for field in SEARCHED],
+}
 HISTORY = "|".join(model._meta.db_table for model in history.TABLES)
 
 
-def queries_by_path(client):
-    history.fill(RUNS)
-    for n in range(20):
-        add_plan(f"plan{n}")
-    token = {"Authorization": f"Bearer {ApiToken.issue(client.user)}"}
-    for path in pages.paths(RUNS).values():
-        htmx = {"HX-Request": "true"} if pages.POLL in path else {}
+def queries_by_name(client, settings):
+    for name in ("east", "west", *history.SERVICES):
+        add_region(name)
+    site.populate(RUNS, client.user)
+    settings.METRICS_TOKEN = ApiToken.issue(client.user)
+    token = {"Authorization": f"Bearer {settings.METRICS_TOKEN}"}
+    for name, path in pages.paths(RUNS).items():
+        htmx = HTMX if pages.POLL in path else {}
         with CaptureQueriesContext(connection) as queries:
             assert client.get(path, headers=token | htmx).status_code in (200, 286), path
-        yield path, [query["sql"] for query in queries]
+        yield name, [query["sql"] for query in queries]
 
 
-def reads_a_whole_table(sql):
-    """By SQLite's plan. PostgreSQL rightly reads small tables whole: the benchmark shows its."""
-    if connection.vendor != "sqlite" or " WHERE " not in sql:
-        return False
+def plan_of(sql):
     with connection.cursor() as cursor:
-        steps = [row[-1] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()]
-    return any(re.match(f"SCAN ({HISTORY})", step) for step in steps)
+        return "\n".join(row[-1] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+
+
+def poor_plans(name, queries):
+    """By SQLite's. PostgreSQL rightly reads small tables whole: the benchmark shows its."""
+    if connection.vendor != "sqlite":
+        return []
+    plans = "\n".join(plan_of(sql) for sql in queries if " WHERE " in sql)
+    unused = [stretch for stretch in STRETCHES.get(name, []) if stretch not in plans]
+    return unused + re.findall(f"SCAN (?:{HISTORY}).*", plans)
 
 
 def counts_history(sql):
@@ -41,13 +54,17 @@ def counts_history(sql):
 
 
 def test_each_request_takes_few_queries_and_each_filter_an_index(
-    transactional_db, regions, signed_in
+    transactional_db, signed_in, settings, monkeypatch
 ):
-    faults = {}
-    for path, queries in queries_by_path(signed_in("Administrator")):
-        if len(queries) > (MOST_FOR_THE_OVERVIEW if path == "/" else MOST_QUERIES):
-            faults[path] = len(queries)
-        for sql in queries if "?" in path else ():
-            if reads_a_whole_table(sql) or counts_history(sql):
-                faults[path] = sql.partition(" FROM ")[2]
+    monkeypatch.setattr(filters, "RARE", 20)  # so that a small history has common values
+    asked, faults = dict(queries_by_name(signed_in("Administrator"), settings)), {}
+    for name, queries in asked.items():
+        if len(queries) > MORE_QUERIES.get(name, MOST_QUERIES):
+            faults[name] = len(queries)
+        has_query_string = " " in name
+        if has_query_string and (
+            poor := [*poor_plans(name, queries), *filter(counts_history, queries)]
+        ):
+            faults[name] = poor
     assert faults == {}
+    assert asked.keys() >= {*report.HEADLINES.values(), *STRETCHES}

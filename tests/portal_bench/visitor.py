@@ -2,8 +2,6 @@
 
 import http.client
 import json
-import math
-import statistics
 import time
 from urllib.parse import urlencode, urlsplit
 
@@ -53,8 +51,3 @@ class Visitor:
         if reply.status >= 400 or (self.location and method == "GET"):
             raise http.client.HTTPException(f"{method} {path}: {reply.status}")
         return text
-
-
-def summary(times):
-    """The median and the 95th percentile."""
-    return f"{statistics.median(times):.0f}, {sorted(times)[math.ceil(len(times) * 0.95) - 1]:.0f}"
