@@ -14,16 +14,11 @@ def main() -> NoReturn:
     print_json(Log(f"transship-sync {__version__}"))
 
     # Imported only now, so that the first line is on the page while these load.
-    from tool import engine
-    from tool.checkpoints import Checkpoints
     from tool.job import Job
     from tool.process import Ending, run_until_stopped
 
     try:
-        work = engine.run(
-            Job.parse(lifeline.job), print_json, Checkpoints(lifeline, print_json).reach
-        )
-        ending = run_until_stopped(work)
+        ending = run_until_stopped(Job.parse(lifeline.job), print_json, lifeline)
     except ConfigError as error:
         ending = Ending(Finished.refused(error))
     if not ending.stopped_by:  # with no closing event, the portal takes the job up again

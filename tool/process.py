@@ -1,16 +1,15 @@
-"""The engine as a whole process: its own loop, signals, and a quick end."""
+"""The engine as a whole process: a quick start, its own loop, signals, and a quick end."""
 
-import asyncio
 import gc
 import os
 import signal
 import sys
-from collections.abc import Coroutine
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
-import uvloop
-
-from tool.events import Finished
+from tool.events import Emit, Finished
+from tool.http.routes import dial_ahead
+from tool.job import Job
+from tool.lifeline import Lifeline
 
 
 class Ending(NamedTuple):
@@ -27,11 +26,21 @@ class Ending(NamedTuple):
         os._exit(0 if self.finished.succeeded else 1)
 
 
-def run_until_stopped(work: Coroutine[Any, Any, Finished]) -> Ending:
+def run_until_stopped(job: Job, emit: Emit, lifeline: Lifeline | None = None) -> Ending:
     """SIGTERM and Ctrl-C cancel the work, which then has a moment to tidy up."""
-    # Not uvloop.run: on leaving, that waits for DNS lookups that can't be cancelled.
+    dial_ahead(job)
+
+    import asyncio
+
+    import uvloop
+
+    from tool import engine
+    from tool.checkpoints import Checkpoints
+
+    checkpoint = Checkpoints(lifeline, emit).reach if lifeline else engine.no_checkpoint
+    # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.
     loop = uvloop.new_event_loop()
-    task, received = loop.create_task(work), [0]
+    task, received = loop.create_task(engine.run(job, emit, checkpoint)), [0]
 
     def stop(number: int) -> None:
         received.append(number)

@@ -88,8 +88,8 @@ def test_without_overwrite_a_different_tag_is_a_conflict_showing_both_digests(ea
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("tool.job, tool.files, tool.lifeline, tool.units", "pycurl"),
-        ("tool.child, tool.engine, tool.checkpoints", "click yaml rich regex"),
+        ("tool.process, tool.cli.jobs, tool.cli.output", "asyncio pycurl"),
+        ("tool.child, tool.engine, tool.checkpoints", "yaml rich regex semantic_version"),
     ],
 )
 def test_heavy_modules_are_loaded_only_when_used(modules, unwanted):

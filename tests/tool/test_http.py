@@ -10,7 +10,7 @@ import pytest
 from tests.support.images import image
 from tests.support.tokens import basic_authorization
 from tests.tool.running import mirror
-from tool.http.transport import proxy_for
+from tool.http import routes
 
 
 @pytest.mark.parametrize(
@@ -51,9 +51,9 @@ class Tunnel(socketserver.StreamRequestHandler):
 def set_variable(monkeypatch):
     for name in ("http_proxy", "https_proxy", "no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    proxy_for.cache_clear()
+    routes._proxy.cache_clear()
     yield monkeypatch.setenv
-    proxy_for.cache_clear()
+    routes._proxy.cache_clear()
 
 
 def test_tls_goes_through_a_proxys_tunnel(source, west, ns, set_variable):

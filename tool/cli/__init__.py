@@ -10,7 +10,6 @@ def main() -> NoReturn:
     arguments = parse_arguments(sys.argv[1:])
 
     # Imported only now, so that --help is quick.
-    from tool import engine
     from tool.cli.jobs import job_from
     from tool.cli.output import Output
     from tool.errors import ConfigError
@@ -21,7 +20,7 @@ def main() -> NoReturn:
     try:
         job = job_from(arguments)
         output.open()
-        ending = run_until_stopped(engine.run(job, output.emit))
+        ending = run_until_stopped(job, output.emit)
     except ConfigError as error:
         ending = Ending(Finished.refused(error))
     output.finish(ending.finished)

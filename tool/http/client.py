@@ -20,13 +20,12 @@ from tool.http.retry import Retries
 from tool.http.signin import Challenge, SignIn
 from tool.http.tokens import Token, Tokens
 from tool.http.transport import Transport
-from tool.http.urls import Url
+from tool.http.urls import Url, api_root
 from tool.job import RegistrySettings
-from tool.reference import DOCKER_HUB
 from tool.tasks import shared, spawn
 
 NEAR_SECONDS = 0.03
-EARLY_CONNECTIONS = 12
+EARLY_CONNECTIONS = 8
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
@@ -43,11 +42,7 @@ class Client:
         self._transport = Transport(settings, idle)
         self._sign_in = SignIn(host, settings, self._transport)
         self.tokens = Tokens(self._sign_in)
-        address = "registry-1.docker.io" if host == DOCKER_HUB else host
-        self._plain_root = Url.parse(f"http://{address}/v2/")
-        self._root = (
-            self._plain_root if settings.plain_http else Url.parse(f"https://{address}/v2/")
-        )
+        self._root = api_root(host, settings.plain_http)
         self._expected = 0
         self._warned = False
         self._greeting = spawn(retries.run(self._greet))
@@ -117,11 +112,11 @@ class Client:
         except (TlsError, TransientError) as error:
             if not self._insecure or error.status or isinstance(error, DnsError):
                 raise
-            root = self._plain_root
+            root = api_root(self.host, plain_http=True)
             response = await self._ping(root)
         self._root = root
         self._sign_in.challenge = Challenge.of(response)
-        self.limits.gate.fit(response.seconds / 3, self._transport.multiplexes)  # TCP, TLS and HTTP
+        self.limits.gate.fit(response.seconds, self._transport.multiplexes)
 
     async def _open_connections(self) -> None:
         """To a far host: some for the first large blobs, and more unless it speaks HTTP/2."""

@@ -11,7 +11,8 @@ from tool.errors import DnsError, StoreError, TlsError, TransientError, Unreacha
 from tool.http.messages import Request, Response, Stream
 from tool.units import format_duration
 
-READ_AHEAD = 2**19
+READ_AHEAD = 2**20
+BUFFER_SIZE = 2**19
 _NOT_HTTP = {pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY}
 
 
@@ -33,6 +34,10 @@ class Exchange:
         if isinstance(request.body, Stream):
             curl.setopt(pycurl.UPLOAD, True)
             curl.setopt(pycurl.INFILESIZE_LARGE, request.body.size)
+            curl.setopt(
+                pycurl.UPLOAD_BUFFERSIZE,
+                BUFFER_SIZE if request.body.size > 8 * BUFFER_SIZE else 2**16,
+            )
             curl.setopt(pycurl.READFUNCTION, self._give)
         self._transfer = pool.add_handle(curl)
         self._transfer.add_done_callback(self._wake)
@@ -49,7 +54,8 @@ class Exchange:
             self._raise_failure()
         # Those of a proxy and of interim answers come first.
         head = b"".join(self._heads).rpartition(b"\nHTTP/")[2].decode(errors="replace")
-        return Response(self._request.url, status, head, self, time.monotonic() - started)
+        seconds = time.monotonic() - started - self._curl.getinfo(pycurl.PRETRANSFER_TIME)
+        return Response(self._request.url, status, head, self, seconds)
 
     @property
     def is_multiplexed(self) -> bool:

@@ -41,6 +41,8 @@ class Request(NamedTuple):
 class Body(Protocol):
     def __aiter__(self) -> AsyncIterator[bytes]: ...
 
+    async def __anext__(self) -> bytes: ...
+
     def close(self) -> None: ...
 
 
@@ -51,7 +53,7 @@ class Response:
         self.url = url
         self.status = status
         self.chunks = chunks
-        self.seconds = seconds  # until it began
+        self.seconds = seconds  # until it began, less the time to connect
         self.body = b""
         self._head = head
 

@@ -4,7 +4,6 @@ import json
 import re
 import time
 from collections.abc import Iterable
-from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import quote
 
 from tool.errors import (
@@ -66,6 +65,10 @@ def _masked(text: str, secrets: Iterable[str]) -> str:
 def _retry_after(value: str) -> float | None:
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
         return float(value)
+    if not value:
+        return None
+    from email.utils import mktime_tz, parsedate_tz  # slow to import, and seldom needed
+
     try:
         date = parsedate_tz(value)
         return max(0, mktime_tz(date) - time.time()) if date else None

@@ -1,20 +1,21 @@
 """The connections of one client: TLS, proxies, and the choice of HTTP version."""
 
-import os
-from functools import cache
+import asyncio
+from contextlib import suppress
 
 import pycurl
 
 from tool import __version__
 from tool.errors import TransientError
-from tool.http.exchange import Exchange
+from tool.http.exchange import BUFFER_SIZE, Exchange
 from tool.http.messages import Request, Response, Stream
+from tool.http.routes import DIAL_SECONDS, Dial, dials, proxy_for
 from tool.http.trust import authorities_file
+from tool.http.urls import Url
 from tool.job import RegistrySettings
 
 CONNECT_SECONDS = 10
 KEPT_CONNECTIONS = 256
-BUFFER_SIZE = 2**17
 _HEADERS = {
     "User-Agent": f"transship/{__version__}",
     "Accept-Encoding": "identity",
@@ -52,13 +53,15 @@ class Transport:
             pycurl.NOSIGNAL: True,
             pycurl.PATH_AS_IS: True,
             pycurl.BUFFERSIZE: BUFFER_SIZE,
-            pycurl.UPLOAD_BUFFERSIZE: BUFFER_SIZE,
         }.items():
             self._template.setopt(option, value)
 
     async def send(self, request: Request, authorization: str = "") -> Response:
         """Returns once the response has begun. The caller closes the response."""
-        exchange = Exchange(self._pool, self._handle(request, authorization), request, self._idle)
+        curl = self._handle(request, authorization)
+        if dials and (dial := dials.pop(request.url.origin, None)):
+            await _use_dialled(curl, request.url, dial)
+        exchange = Exchange(self._pool, curl, request, self._idle)
         try:
             response = await exchange.response()
         except BaseException as error:
@@ -79,7 +82,7 @@ class Transport:
         url, body, curl = request.url, request.body, self._template.duphandle()
         headers = {**_HEADERS, **request.headers, "Authorization": authorization}
         curl.setopt(pycurl.URL, url.origin + url.target)
-        curl.setopt(pycurl.PROXY, proxy_for(url.scheme, f"{url.host}:{url.port}"))
+        curl.setopt(pycurl.PROXY, proxy_for(url))
         curl.setopt(pycurl.HTTPHEADER, [f"{name}: {value}" for name, value in headers.items()])
         if request.bulky or not self._may_multiplex:
             curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
@@ -94,10 +97,11 @@ class Transport:
         return curl
 
 
-@cache
-def proxy_for(scheme: str, host: str) -> str:
-    if f"{scheme}_proxy" not in map(str.lower, os.environ):  # spares a slow import
-        return ""
-    from urllib.request import getproxies, proxy_bypass
-
-    return "" if proxy_bypass(host) else getproxies().get(scheme, "")
+async def _use_dialled(curl: pycurl.Curl, url: Url, dial: Dial) -> None:
+    if dial.is_alive():
+        await asyncio.to_thread(dial.join, DIAL_SECONDS)
+    with suppress(OSError):  # the host has hung up since
+        if connection := dial.connection:
+            curl.setopt(pycurl.RESOLVE, [f"+{url.host}:{url.port}:{connection.getpeername()[0]}"])
+            curl.setopt(pycurl.OPENSOCKETFUNCTION, lambda *_: connection)
+            curl.setopt(pycurl.SOCKOPTFUNCTION, lambda *_: pycurl.SOCKOPT_ALREADY_CONNECTED)

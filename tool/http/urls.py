@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 from urllib.parse import quote, urljoin, urlsplit
 
 from tool.errors import StoreError
+from tool.reference import DOCKER_HUB
 
 _PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
@@ -49,3 +50,8 @@ class Url(NamedTuple):
 
     def __repr__(self) -> str:
         return self.origin + self.target.partition("?")[0]  # the query may hold a secret
+
+
+def api_root(host: str, plain_http: bool) -> Url:
+    address = "registry-1.docker.io" if host == DOCKER_HUB else host
+    return Url.parse(f"{'http' if plain_http else 'https'}://{address}/v2/")
