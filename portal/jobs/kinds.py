@@ -36,6 +36,7 @@ class Job:
     lane: ClassVar[str]
     command: ClassVar[list[str]]
     template: ClassVar[str] = ""  # the run page's section for this kind's results
+    results_first: ClassVar[bool] = False  # whether that section goes above the output
     buttons: ClassVar[str] = ""  # the template of what can be done next, once it has finished
     audited_as: ClassVar[str] = "start"
     unit: ClassVar[str] = ""  # what its progress counts

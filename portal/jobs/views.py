@@ -1,4 +1,4 @@
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
@@ -33,6 +33,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
     tail = max(run.line_count - LINES_AT_ONCE, 0)
     after = whole_number(request, "after") if request.htmx else tail
     cursor = min(after + LINES_AT_ONCE, run.line_count)
+    revision = whole_number(request, "revision") if request.htmx else -1  # what the page shows
     # Quick polls are for whoever just pressed the button, and for catching up.
     eager = (run.is_young and run.actor_id == request.user.pk) or cursor < run.line_count
     context: dict[str, Any] = {
@@ -41,35 +42,35 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
         "lines": run.output(after + 1, cursor) if cursor > after else [],
         "skipped": after,
         "cursor": cursor,
+        "revision": revision,
         "hold_up": lanes.hold_up(run),
         "eager": eager,
         "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
-        "revision": whole_number(request, "revision"),
     }
-    if not request.htmx or run.is_finished:
-        context |= _results(request, run)
-    elif context["revision"] < run.revision:
-        results = _results(request, run) if eager else _shared_results(request, run)
-        context |= results if context["revision"] < results["revision"] else {}
+    if run.is_finished:
+        facts = run.job.context(request)  # its buttons need them too
+        context |= facts | {"results": _render_results(run, facts)}
+    elif revision < run.revision:
+        newer, results = _live_results(request, run, shared=bool(run.ticket) and not eager)
+        if revision < newer:
+            context |= {"revision": newer, "results": results}
     live = not run.is_finished or cursor < run.line_count
     return render_live(request, "jobs/run.html", "jobs/run_update.html", context, live=live)
 
 
-def _results(request: Request, run: TaskRun) -> dict[str, Any]:
-    """Rendered without the request, so that they are the same whoever asks."""
-    context = run.job.context(request)
-    html = run.job.template and render_to_string(run.job.template, context | {"run": run})
-    return context | {"results": html, "revision": run.revision}
+def _render_results(run: TaskRun, facts: dict[str, Any]) -> str:
+    """Without the request, so that they are the same whoever asks."""
+    return run.job.template and render_to_string(run.job.template, facts | {"run": run})
 
 
-def _shared_results(request: Request, run: TaskRun) -> dict[str, Any]:
-    """They are over half the cost of a poll, so all who watch a run share them for a moment."""
-    key = f"results:{run.pk}:{run.ticket}:{whole_number(request, 'page')}"
-    if not (shared := cache.get(key)):
-        results = _results(request, run)
-        shared = {name: results[name] for name in ("results", "revision")}
-        cache.set(key, shared, SHARE_RESULTS_FOR)
-    return cast(dict[str, Any], shared)
+def _live_results(request: Request, run: TaskRun, *, shared: bool) -> tuple[int, str]:
+    """With their revision. They are half a page's cost, so watchers share them for a moment."""
+
+    def render() -> tuple[int, str]:
+        return run.revision, _render_results(run, run.job.context(request))
+
+    key = f"results:{run.ticket}:{whole_number(request, 'page')}"
+    return (shared and cache.get_or_set(key, render, SHARE_RESULTS_FOR)) or render()
 
 
 @login_required

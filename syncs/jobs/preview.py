@@ -23,6 +23,7 @@ class PreviewJob(OrderJob):
     lane = "short"
     audited_as = "preview"
     template = "syncs/preview_results.html"
+    results_first = True
     buttons = "syncs/preview_buttons.html"
     only_behind = False  # whether confirming leaves out what was already in place
     _is_whole = False
@@ -63,7 +64,6 @@ class PreviewJob(OrderJob):
     def context(self, request: HttpRequest) -> dict[str, Any]:
         return {
             **image_table(self.images, request),
-            "results_first": True,
             "counts": self._counts(),
             "to_send": self.images.aggregate(total=Sum("bytes_sent", default=0))["total"],
             "left_out": self.run.left_out.order_by("pk")[:LEFT_OUT_SHOWN],

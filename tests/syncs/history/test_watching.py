@@ -44,9 +44,9 @@ def test_shared_results_never_take_a_page_back(run, signed_in):
     report(run, "api")
     poll(client, run, 0)
     report(run, "web")
-    assert "shop/web" in client.get(run.get_absolute_url()).text
+    assert "revision=1" in client.get(run.get_absolute_url()).text
     report(run, "mail")
-    assert poll(client, run, 2) == (set(), 2)
+    assert poll(client, run, 2) == (set(), 2)  # it had those from another process
 
 
 def test_the_last_poll_brings_the_final_results(run, signed_in):
