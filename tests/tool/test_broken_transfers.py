@@ -44,6 +44,13 @@ def test_a_slow_but_moving_download_is_left_alone(source, target):
     mirror(source, target, name="slow", idle_timeout=1, retries=0).succeeded()
 
 
+def test_a_slow_but_moving_upload_is_left_alone(source, target):
+    large = layer("slow", 9_000_000)
+    source.push("app", "v1", image("app", [large]))
+    target.fault(f"PUT .*{large.digest}", lambda call: call.body(pause=0.015) and None)
+    mirror(source, target, idle_timeout=1.5, retries=0).succeeded()
+
+
 def test_a_cut_download_resumes_by_range(source, target):
     source.fault(READ_BIG, lambda call: replace(call.usual(), stop_at=900_000), times=1)
     mirror(source, target).succeeded()

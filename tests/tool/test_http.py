@@ -1,5 +1,6 @@
-"""Connections and proxies."""
+"""Connections, HTTP/2 and proxies."""
 
+import math
 import select
 import socket
 import socketserver
@@ -7,9 +8,11 @@ import threading
 
 import pytest
 
-from tests.support.images import image
+from tests.support.images import image, layer
+from tests.support.relay import Relay
 from tests.support.tokens import basic_authorization
-from tests.tool.running import mirror
+from tests.support.waiting import free_port
+from tests.tool.running import child, job_for, mirror, rule
 from tool.http import routes
 
 
@@ -34,41 +37,119 @@ def test_connections_are_kept(source, target):
     assert len(ports) <= 2
 
 
+def test_nothing_is_sent_that_was_not_asked_for(source, target, set_variable):
+    set_variable("all_proxy", f"127.0.0.1:{free_port()}")
+    source.push("app", "v1", image("app", [layer("large", 2_000_000)]))
+    mirror(source, target).succeeded()
+    for method, _, headers in target.seen:
+        assert not {"Authorization", "Expect", "Transfer-Encoding"} & set(headers)
+        assert ("Content-Type" in headers) == (method == "PUT")
+        assert ("Content-Length" in headers) == (method in ("PUT", "POST"))
+
+
+def test_a_refusal_in_the_middle_of_an_upload_is_quoted(source, target):
+    def refuse(call):
+        call.wfile.write(b"HTTP/1.1 413 Too Large\r\nContent-Length: 7\r\n\r\ntoo big")
+        call.hang()
+
+    big = layer("refused", 30_000_000)
+    source.push("app", "v1", image("app", [big]))
+    target.fault(f"PUT .*{big.digest}", refuse)
+    assert "HTTP 413, too big" in mirror(source, target).error
+
+
 class Tunnel(socketserver.StreamRequestHandler):
+    """Once a connection has carried `server.dies_after` bytes, it swallows them without a word."""
+
     rbufsize = 0
 
     def handle(self):
         head = "".join(line.decode() for line in iter(self.rfile.readline, b"\r\n"))
         self.server.heads.append(head)
+        left = self.server.dies_after if len(self.server.heads) == 1 else math.inf
         with socket.create_connection(("127.0.0.1", head.split()[1].split(":")[1])) as upstream:
             self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
             other = {self.request: upstream, upstream: self.request}
             while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
-                other[ready].sendall(data)
+                if (left := left - len(data)) > 0:
+                    other[ready].sendall(data)
 
 
 @pytest.fixture
 def set_variable(monkeypatch):
-    for name in ("http_proxy", "https_proxy", "no_proxy", "NO_PROXY"):
+    for name in ("http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
     routes._proxy.cache_clear()
     yield monkeypatch.setenv
     routes._proxy.cache_clear()
 
 
-def test_tls_goes_through_a_proxys_tunnel(source, west, ns, set_variable):
-    built = source.push(ns, "v1", image(ns))
+@pytest.fixture
+def tunnel(set_variable, monkeypatch):
+    """The proxy for TLS. Its `heads` hold a request for each connection."""
+    monkeypatch.setattr("tool.http.client.EARLY_CONNECTIONS", 0)
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
-        proxy.heads, proxy.handle_error = [], lambda *arguments: None
+        proxy.heads, proxy.dies_after, proxy.handle_error = [], math.inf, lambda *arguments: None
         threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
-        set_variable("https_proxy", f"http://me:p%40ss@127.0.0.1:{proxy.server_address[1]}")
-        try:
-            mirror(source, west, name=ns).succeeded()
-        finally:
-            proxy.shutdown()
+        set_variable("HTTPS_PROXY", f"http://me:p%40ss@127.0.0.1:{proxy.server_address[1]}")
+        yield proxy
+        proxy.shutdown()
+
+
+def test_tls_goes_through_a_proxys_tunnel(source, west, ns, tunnel):
+    built = source.push(ns, "v1", image(ns))
+    mirror(source, west, name=ns).succeeded()
     west.assert_whole(ns, "v1", built.digest)
-    assert proxy.heads[0].startswith(f"CONNECT {west.host} ")
-    assert basic_authorization("me", "p@ss") in proxy.heads[0]
+    assert tunnel.heads[0].startswith(f"CONNECT {west.host} ")
+    assert basic_authorization("me", "p@ss") in tunnel.heads[0]
+
+
+@pytest.mark.parametrize(("layer_size", "connections"), [(1000, 1), (1_000_000, 2)])
+def test_only_large_blobs_leave_the_shared_connection(
+    source, west, ns, tunnel, layer_size, connections
+):
+    for n in range(20):
+        source.push(ns, f"v{n}", image((ns, n), [layer(ns, layer_size)]))
+    mirror(source, west, name=ns).succeeded()
+    assert sum(head.startswith(f"CONNECT {west.host} ") for head in tunnel.heads) == connections
+
+
+def test_a_shared_connection_that_dies_unseen_is_left(source, west, ns, tunnel):
+    tunnel.dies_after = 20_000
+    for n in range(20):
+        source.push(ns, f"v{n}", image((ns, n)))
+    run = mirror(source, west, name=ns, idle_timeout=1).succeeded()
+    assert any("Timed out" in event["text"] for event in run.of("log"))
+    assert len(west.tags(ns)) == 20
+
+
+def test_a_proxy_that_refuses_or_is_gone_is_named(source, west, faulty, ns, set_variable):
+    source.push(ns, "v1", image(ns))
+    for proxy, cause in [
+        (faulty().host, "The proxy answered HTTP 501"),
+        (
+            f"me:plum-Secret@127.0.0.1:{free_port()}",
+            "The proxy is unreachable (Connection refused)",
+        ),
+        ("me:plum-Secret@127.0.0.1:port", "The proxy's address is illegal"),
+    ]:
+        routes._proxy.cache_clear()
+        set_variable("https_proxy", proxy)
+        error = mirror(source, west, name=ns, retries=0).error
+        assert cause in error
+        assert "plum-Secret" not in error
+
+
+def test_the_connection_dialled_at_start_up_is_the_one_that_is_used(source, west, ns):
+    source.push(ns, "v1", image(ns))
+    with Relay(round_trip=0) as relay:
+        host = f"localhost:{relay.forward(west.host.split(':')[1])}"
+        job = job_for([source], rule(f"{source.host}/{ns}", f"{host}/{ns}"))
+        job["registries"][host] = west.settings | {"connections": 1}
+        with child(job) as tool:
+            assert tool.read_until("finished")["copied"] == 1
+        assert relay.traffic().connections == 1
 
 
 def test_plain_http_goes_to_the_proxy_unless_it_is_exempt(source, target, faulty, set_variable):

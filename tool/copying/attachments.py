@@ -31,12 +31,13 @@ class Finder:
 
     async def find(self, source: Repository, root: Descriptor) -> list[Attached]:
         """All that hangs on an image, on its children, and in turn on those attachments."""
-        by_api, by_tag = await together(
-            [source.lists_referrers(root.digest), self._has_attached_tags(source)]
+        self._has_attached_tags.start(source)
+        possible = await source.lists_referrers(root.digest) or await self._has_attached_tags(
+            source
         )
         found: list[Attached] = []
         seen: set[str] = set()
-        level, depth = [root] if by_api or by_tag else [], 0
+        level, depth = [root] if possible else [], 0
         while level:
             parts = await each(level, lambda entry: self._parts(source, entry), AT_ONCE)
             subjects = sorted({digest for some in parts for digest in some} - seen)

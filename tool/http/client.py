@@ -26,6 +26,8 @@ from tool.tasks import shared, spawn
 
 NEAR_SECONDS = 0.03
 EARLY_CONNECTIONS = 8
+HANDSHAKE_SECONDS = 0.005  # between them: many at once would hold up the sign-in
+LONG_JOB = 200  # requests, among which the wait for a connection is hidden
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
@@ -116,20 +118,16 @@ class Client:
             response = await self._ping(root)
         self._root = root
         self._sign_in.challenge = Challenge.of(response)
-        self.limits.gate.fit(response.seconds, self._transport.multiplexes)
+        self.limits.gate.fit(response.seconds, self._transport.multiplexes(root))
 
     async def _open_connections(self) -> None:
-        """To a far host: some for the first large blobs, and more unless it speaks HTTP/2."""
+        """For the first large blobs, while a far host has yet to answer. A near one gets none."""
         await asyncio.sleep(NEAR_SECONDS)
-        if self._greeting.done():
-            return
-        for opened in range(self.limits.gate.limit - 1):
-            if opened == EARLY_CONNECTIONS or opened >= self._expected:
-                await shared(self._greeting)
-                if self._transport.multiplexes or opened >= self._expected:
-                    return
+        for opened in range(min(EARLY_CONNECTIONS, self.limits.gate.limit - 1)):
+            if self._greeting.done() or not opened < self._expected < LONG_JOB:
+                return
             spawn(self._ping(self._root, bulky=True))
-            await asyncio.sleep(self.limits.handshake_pause)
+            await asyncio.sleep(HANDSHAKE_SECONDS)
 
     async def _ping(self, root: Url, bulky: bool = False) -> Response:
         try:
@@ -152,7 +150,7 @@ class Client:
         except ThrottledError as error:
             self._slow_down(gate, error)
             raise
-        gate.succeeded(response.seconds, self._transport.multiplexes)
+        gate.succeeded(response.seconds, self._transport.multiplexes(self._root))
         return response
 
     async def _signed_in(self, request: Request) -> Response:

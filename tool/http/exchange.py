@@ -1,19 +1,19 @@
 """One request and its answer on libcurl, with both bodies streamed in bounded memory."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import pycurl
 
-from tool.errors import DnsError, StoreError, TlsError, TransientError, UnreachableError
+from tool.errors import TransientError
+from tool.http.failures import failure
 from tool.http.messages import Request, Response, Stream
 from tool.units import format_duration
 
 READ_AHEAD = 2**20
 BUFFER_SIZE = 2**19
-_NOT_HTTP = {pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_FTP_WEIRD_SERVER_REPLY}
 
 
 class Exchange:
@@ -21,7 +21,7 @@ class Exchange:
 
     def __init__(
         self, pool: pycurl.AsyncCurlMulti, curl: pycurl.Curl, request: Request, idle: float
-    ):
+    ) -> None:
         self._pool, self._curl, self._request, self._idle = pool, curl, request, idle
         self._heads: list[bytes] = []
         self._received: list[bytes] = []
@@ -34,11 +34,9 @@ class Exchange:
         if isinstance(request.body, Stream):
             curl.setopt(pycurl.UPLOAD, True)
             curl.setopt(pycurl.INFILESIZE_LARGE, request.body.size)
-            curl.setopt(
-                pycurl.UPLOAD_BUFFERSIZE,
-                BUFFER_SIZE if request.body.size > 8 * BUFFER_SIZE else 2**16,
-            )
             curl.setopt(pycurl.READFUNCTION, self._give)
+            if request.body.size > 8 * BUFFER_SIZE:  # many smaller ones may be under way at once
+                curl.setopt(pycurl.UPLOAD_BUFFERSIZE, BUFFER_SIZE)
         self._transfer = pool.add_handle(curl)
         self._transfer.add_done_callback(self._wake)
 
@@ -95,13 +93,13 @@ class Exchange:
         """Fails once nothing has moved for that long."""
         loop = asyncio.get_running_loop()
         while not ready():
-            unsent, self._change = len(self._unsent), loop.create_future()
+            sent, self._change = self._curl.getinfo(pycurl.SIZE_UPLOAD_T), loop.create_future()
             timer = loop.call_later(patience, self._wake)
             try:
                 await self._change
             finally:
                 timer.cancel()
-            if not ready() and unsent == len(self._unsent):
+            if not ready() and sent == self._curl.getinfo(pycurl.SIZE_UPLOAD_T):
                 idle = format_duration(self._idle)
                 raise TransientError(f"Timed out: the connection was idle for {idle}.")
 
@@ -112,7 +110,8 @@ class Exchange:
     def _resume(self) -> None:
         if self._paused and not self._transfer.done():
             self._paused = False
-            self._curl.pause(pycurl.PAUSE_CONT)
+            with suppress(pycurl.error):  # the transfer then fails, and says why
+                self._curl.pause(pycurl.PAUSE_CONT)
 
     def _receive(self, data: bytes) -> int | None:
         if self._held >= READ_AHEAD:
@@ -129,42 +128,10 @@ class Exchange:
         if not piece:
             self._paused = True
             return pycurl.READFUNC_PAUSE
-        self._wake()
+        if not self._unsent:
+            self._wake()
         return piece
 
     def _raise_failure(self) -> None:
         if error := self._transfer.exception():
-            raise self._translated(*error.args)
-
-    def _translated(self, code: int, words: str = "") -> StoreError:
-        """libcurl's own words are passed on only where they can hold no address."""
-        url, reason = self._request.url, words.rpartition(":")[2].strip()
-        if (refusal := self._curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
-            return UnreachableError(f"The proxy answered HTTP {refusal}.")
-        match code:
-            case pycurl.E_PEER_FAILED_VERIFICATION | pycurl.E_SSL_CACERT_BADFILE:
-                return TlsError(
-                    f"The TLS certificate of {url.host} is not trusted ({reason}). "
-                    "Give the CA bundle that signed it."
-                )
-            case pycurl.E_SSL_CONNECT_ERROR if "SSL routines" in words:
-                return TlsError(
-                    f"The TLS handshake failed ({reason}). "
-                    "If the registry speaks plain HTTP, declare that."
-                )
-            case pycurl.E_COULDNT_RESOLVE_HOST:
-                return DnsError(f"DNS does not know the name {url.host}.")
-            case pycurl.E_COULDNT_RESOLVE_PROXY:
-                return DnsError("DNS does not know the name of the proxy.")
-            case pycurl.E_COULDNT_CONNECT:
-                number = self._curl.getinfo(pycurl.OS_ERRNO)
-                reason = os.strerror(number) if number else "No connection"
-                return UnreachableError(f"{url.host}:{url.port} is unreachable ({reason}).")
-            case pycurl.E_OPERATION_TIMEDOUT:
-                return UnreachableError("The host is unreachable (connecting timed out).")
-            case pycurl.E_URL_MALFORMAT:
-                return StoreError(
-                    "An address, the proxy's or one that the registry gave, is illegal."
-                )
-        broken = "The answer is not valid HTTP." if code in _NOT_HTTP else "The connection was cut."
-        return TransientError(broken)
+            raise failure(self._curl, self._request.url, *error.args)

@@ -15,7 +15,6 @@ MOST_CONNECTIONS = 64
 ALL_CONNECTIONS = 160  # over all hosts: each holds buffers
 REQUESTS_A_SECOND = 1000
 ENOUGH_ANSWERS = 32
-HANDSHAKE_SECONDS = 0.002  # of our own work; many at once would hold up the sign-in
 FIRST_PAUSE = 0.2
 LONGEST_WAIT = 300
 MOST_PAUSES = 9
@@ -133,7 +132,6 @@ class Limits:
     """The limits on one host, shared by all the users that a job has there."""
 
     def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
-        self.handshake_pause = HANDSHAKE_SECONDS * hosts
         self.bandwidth = Bandwidth(settings.bandwidth)
         self.gate = Gate(settings.connections, hosts)
         # An upload holds its turn while it waits for the download that feeds it.

@@ -49,7 +49,7 @@ class Body(Protocol):
 class Response:
     """Holds its connection until it is closed."""
 
-    def __init__(self, url: Url, status: int, head: str, chunks: Body, seconds: float):
+    def __init__(self, url: Url, status: int, head: str, chunks: Body, seconds: float) -> None:
         self.url = url
         self.status = status
         self.chunks = chunks

@@ -1,6 +1,7 @@
 """The connections of one client: TLS, proxies, and the choice of HTTP version."""
 
 import asyncio
+import os
 from contextlib import suppress
 
 import pycurl
@@ -32,7 +33,7 @@ class Transport:
     """
 
     def __init__(self, settings: RegistrySettings, idle_timeout: float) -> None:
-        self.multiplexes = False  # as the latest answers showed
+        self._multiplexed: set[str] = set()  # origins
         self._may_multiplex = True
         self._idle = idle_timeout
         self._pool = pycurl.AsyncCurlMulti()
@@ -46,9 +47,11 @@ class Transport:
             pycurl.CAINFO: authorities,
             pycurl.CAPATH: None,
             pycurl.PROXY_CAINFO: authorities,
+            pycurl.PROXY_CAPATH: None,
             pycurl.SSL_VERIFYPEER: verify,
             pycurl.SSL_VERIFYHOST: 2 * verify,
             pycurl.CONNECTTIMEOUT_MS: int(1000 * min(CONNECT_SECONDS, idle_timeout * 0.9)),
+            pycurl.PROXY: "",  # libcurl reads the environment by rules of its own
             pycurl.NOPROXY: "",
             pycurl.NOSIGNAL: True,
             pycurl.PATH_AS_IS: True,
@@ -58,20 +61,24 @@ class Transport:
 
     async def send(self, request: Request, authorization: str = "") -> Response:
         """Returns once the response has begun. The caller closes the response."""
-        curl = self._handle(request, authorization)
-        if dials and (dial := dials.pop(request.url.origin, None)):
-            await _use_dialled(curl, request.url, dial)
+        url, curl = request.url, self._handle(request, authorization)
+        if dial := dials.pop(url.origin, None):
+            await _use_dialled(curl, url, dial)
         exchange = Exchange(self._pool, curl, request, self._idle)
         try:
             response = await exchange.response()
         except BaseException as error:
             exchange.close()
-            if isinstance(error, TransientError) and self.multiplexes and not request.bulky:
+            if isinstance(error, TransientError) and self.multiplexes(url) and not request.bulky:
                 # The shared connection may be dead without saying so, and would fail every retry.
-                self.multiplexes = self._may_multiplex = False
+                self._may_multiplex = False
             raise
-        self.multiplexes = self._may_multiplex and (self.multiplexes or exchange.is_multiplexed)
+        if exchange.is_multiplexed:
+            self._multiplexed.add(url.origin)
         return response
+
+    def multiplexes(self, url: Url) -> bool:
+        return self._may_multiplex and url.origin in self._multiplexed
 
     async def close(self) -> None:
         await self._pool.aclose()
@@ -82,11 +89,14 @@ class Transport:
         url, body, curl = request.url, request.body, self._template.duphandle()
         headers = {**_HEADERS, **request.headers, "Authorization": authorization}
         curl.setopt(pycurl.URL, url.origin + url.target)
-        curl.setopt(pycurl.PROXY, proxy_for(url))
         curl.setopt(pycurl.HTTPHEADER, [f"{name}: {value}" for name, value in headers.items()])
+        if proxy := proxy_for(url):
+            curl.setopt(pycurl.PROXY, os.fsencode(proxy))
+            # Or one that names no port would be looked for at 1080.
+            curl.setopt(pycurl.PROXYPORT, 443 if proxy.startswith("https:") else 80)
         if request.bulky or not self._may_multiplex:
             curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
-        elif self.multiplexes:
+        elif self.multiplexes(url):
             curl.setopt(pycurl.PIPEWAIT, True)
         if request.method == "HEAD":
             curl.setopt(pycurl.NOBODY, True)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from contextlib import suppress
 from typing import NamedTuple, Self
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -22,17 +23,13 @@ class Url(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, base: str = "") -> Self:
-        try:
+        with suppress(ValueError):
             parts = urlsplit(urljoin(base, quote(text.strip(), safe=string.punctuation)))
             name = parts.hostname or ""
             host = f"[{name}]" if ":" in name else name
-            if text and text.isprintable() and _HOST.fullmatch(host):
-                port = parts.port or _PORTS[parts.scheme]
+            if text and text.isprintable() and parts.scheme in _PORTS and _HOST.fullmatch(host):
                 target = (parts.path or "/") + (parts.query and f"?{parts.query}")
-                if parts.scheme in _PORTS:
-                    return cls(parts.scheme, host, port, target)
-        except (ValueError, KeyError):
-            pass
+                return cls(parts.scheme, host, parts.port or _PORTS[parts.scheme], target)
         raise StoreError("The registry points to an address that is not legal.")
 
     @property
