@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import AsyncExitStack, closing
 
 from tool.choosing.chooser import Chooser
 from tool.choosing.report import Report
@@ -16,7 +15,7 @@ from tool.http.retry import Retries
 from tool.inspection import inspect
 from tool.job import Job
 from tool.stores.pool import Stores
-from tool.tasks import cancel_spawned, spawn
+from tool.tasks import spawn, spawning
 from tool.units import count
 
 PROGRESS_SECONDS = 0.25
@@ -26,19 +25,26 @@ async def no_checkpoint() -> None:
     """Where nobody stores the events, there is nothing to wait for."""
 
 
-async def run(job: Job, emit: Emit, checkpoint: Checkpoint = no_checkpoint) -> Finished:
-    """Returns the closing event. A sync that is cancelled returns one too, with its counts."""
+async def run(
+    job: Job, emit: Emit, connections: AsyncExitStack, checkpoint: Checkpoint = no_checkpoint
+) -> Finished:
+    """Returns the closing event. A sync that is cancelled returns one too, with its counts.
+
+    Closing the connections is left to the caller, as that waits for any DNS lookup under way.
+    """
+    stores = Stores(job, Retries(job.retries if job.action == "sync" else 0, emit))
+    connections.push_async_callback(stores.close)
     if job.action == "sync":
-        return await _sync(job, Tally(emit), checkpoint)
-    async with _open_stores(job, Retries(0, emit)) as stores:
+        return await _sync(job, stores, Tally(emit), checkpoint)
+    async with spawning():
         return await inspect(stores, next(iter(job.registries)), emit)
 
 
-async def _sync(job: Job, tally: Tally, checkpoint: Checkpoint) -> Finished:
+async def _sync(job: Job, stores: Stores, tally: Tally, checkpoint: Checkpoint) -> Finished:
     started, error = time.monotonic(), ""
     try:
         with closing(Hints(job.cache)) as hints:
-            async with _open_stores(job, Retries(job.retries, tally.emit)) as stores:
+            async with spawning():
                 await _choose_and_copy(job, stores, hints, tally, checkpoint)
     except ToolError as refusal:
         error = str(refusal)
@@ -69,13 +75,3 @@ async def _keep_up(tally: Tally, hints: Hints) -> None:
         tally.show_progress()
         hints.save()  # a run that is killed still tells the next where its blobs went
         await asyncio.sleep(PROGRESS_SECONDS)
-
-
-@asynccontextmanager
-async def _open_stores(job: Job, retries: Retries) -> AsyncIterator[Stores]:
-    stores = Stores(job, retries)
-    try:
-        yield stores
-    finally:
-        await cancel_spawned()
-        await stores.close()

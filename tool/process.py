@@ -4,12 +4,15 @@ import gc
 import os
 import signal
 import sys
+from contextlib import AsyncExitStack
 from typing import NamedTuple, NoReturn
 
 from tool.events import Emit, Finished
 from tool.http.routes import dial_ahead
 from tool.job import Job
 from tool.lifeline import Lifeline
+
+_left_open = AsyncExitStack()  # the end of the process closes them sooner
 
 
 class Ending(NamedTuple):
@@ -40,7 +43,7 @@ def run_until_stopped(job: Job, emit: Emit, lifeline: Lifeline | None = None) ->
     checkpoint = Checkpoints(lifeline, emit).reach if lifeline else engine.no_checkpoint
     # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.
     loop = uvloop.new_event_loop()
-    task, received = loop.create_task(engine.run(job, emit, checkpoint)), [0]
+    task, received = loop.create_task(engine.run(job, emit, _left_open, checkpoint)), [0]
 
     def stop(number: int) -> None:
         received.append(number)

@@ -1,7 +1,8 @@
 """Ways to run things concurrently."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
+from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -25,13 +26,17 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return task
 
 
-async def cancel_spawned() -> None:
-    """Ends what was started on this loop and is no longer needed."""
-    loop = asyncio.get_running_loop()
-    while tasks := [task for task in list(_running) if task.get_loop() is loop]:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+@asynccontextmanager
+async def spawning() -> AsyncIterator[None]:
+    """On leaving, ends what was started on this loop and is no longer needed."""
+    try:
+        yield
+    finally:
+        loop = asyncio.get_running_loop()
+        while tasks := [task for task in list(_running) if task.get_loop() is loop]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
 
 async def shared(task: asyncio.Task[T]) -> T:

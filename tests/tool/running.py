@@ -4,7 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 
 import uvloop
 
@@ -70,9 +70,16 @@ def rule(source, *destinations, prefix=False, **tags):
 
 def run(job):
     events = []
-    work = engine.run(Job.parse(job), lambda event: events.append(as_dict(event)))
-    finished = uvloop.run(asyncio.wait_for(work, 60))
-    return Run([*events, as_dict(finished)])
+
+    def emit(event):
+        events.append(as_dict(event))
+
+    async def work():
+        async with asyncio.timeout(60), AsyncExitStack() as connections:
+            emit(await engine.run(Job.parse(job), emit, connections))
+
+    uvloop.run(work())
+    return Run(events)
 
 
 def sync(registries, *rules, **options):

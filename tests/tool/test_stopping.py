@@ -1,5 +1,6 @@
 """SIGTERM ends the tool whatever it is waiting for, and leaves no new tag."""
 
+import os
 import signal
 from dataclasses import replace
 
@@ -39,3 +40,14 @@ def test_it_stops(request, source, target, side, step, fault):
         assert tool.status() == -signal.SIGTERM
         assert '"finished"' not in tool.process.stdout.read()
     assert target.tags("app") == []
+
+
+def test_it_ends_though_a_dns_lookup_never_does(tmp_path, monkeypatch):
+    # For a name without dots glibc reads this file before it asks any server, and hangs on a FIFO.
+    os.mkfifo(tmp_path / "aliases")
+    monkeypatch.setenv("HOSTALIASES", str(tmp_path / "aliases"))
+    with child(
+        {"action": "inspect", "registries": {"nowhere:5000": {}}, "idle_timeout": 0.2}
+    ) as tool:
+        assert tool.status() == 1
+        assert "connecting timed out" in tool.read_until("inspected")["text"]
