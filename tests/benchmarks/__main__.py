@@ -1,5 +1,6 @@
 """The benchmarks' command line and their report."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -24,13 +25,19 @@ HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "request
 @click.option("--untuned", is_flag=True, help="Run the shapes that were not tuned to.")
 @click.option("--only", type=click.Choice(["ours", "peer"]), help="Run one side alone.")
 @click.option(
+    "--at-once",
+    type=click.IntRange(min=1),
+    multiple=True,
+    help="Try the peers at this concurrency too. Repeat it for a sweep.",
+)
+@click.option(
     "--scratch",
     default="/dev/shm",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     show_default=True,
     help="Where the registries store: a tmpfs with 2 GB free.",
 )
-def main(names, runs, untuned, only, scratch):
+def main(names, runs, untuned, only, at_once, scratch):
     """Time transship-sync beside the best peer, on the named workloads or on the main eight.
 
     Figures are medians, but memory is the peak of the largest process in any run. A far
@@ -41,9 +48,8 @@ def main(names, runs, untuned, only, scratch):
     for workload in workloads:
         click.echo(f"{workload.name}: {workload.summary}\n{ROW.format('', *HEADINGS)}")
         ours = [] if only == "peer" else [Transship()]
-        seconds = race(
-            workload, [*ours, *(() if only == "ours" else workload.peers)], runs, scratch
-        )
+        peers = [] if only == "ours" else swept(workload.peers, at_once)
+        seconds = race(workload, [*ours, *peers], runs, scratch)
         if not only:
             ratios.append(min(seconds[1:]) / seconds[0])
             click.echo(f"  {verdict(ratios[-1], workload.target)}\n")
@@ -51,6 +57,11 @@ def main(names, runs, untuned, only, scratch):
         click.echo(f"Geometric mean: {verdict(geometric_mean(ratios), OVERALL_TARGET)}")
     elif len(ratios) > 1:
         click.echo(f"Geometric mean of these: {geometric_mean(ratios):.2f}x")
+
+
+def swept(peers, at_once):
+    variants = (replace(peer, at_once=n) for peer in peers for n in (peer.at_once, *at_once))
+    return list(dict.fromkeys(variants))
 
 
 def race(workload, contenders, runs, scratch):

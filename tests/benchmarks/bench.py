@@ -70,7 +70,8 @@ class Bench:
         folder = self._folder / f"registry-{len(self.registries)}"
         # All sides of a race meet the same kind of registry.
         gateway = quirk or any(peer.needs_gateway for peer in self._workload.peers)
-        kind = partial(GatewayRegistry, quirk=quirk) if gateway else DockerRegistry
+        behind_nginx = partial(GatewayRegistry, quirk=quirk, http2=self._workload.http2)
+        kind = behind_nginx if gateway else DockerRegistry
         registry = kind(folder, tls=True, auth="token", relay=relay)
         self.registries.append(self._stack.enter_context(registry))
         return registry

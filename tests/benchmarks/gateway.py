@@ -44,7 +44,7 @@ http {
     upstream registry { server 127.0.0.1:$registry_port; keepalive 256; }
     upstream tokens { server 127.0.0.1:$token_port; keepalive 256; }
     server {
-        listen 127.0.0.1:$port ssl http2;
+        listen 127.0.0.1:$port ssl $protocol;
         ssl_certificate "$certificate";
         ssl_certificate_key "$key";
         location / { $quirk proxy_pass https://registry; }
@@ -57,9 +57,9 @@ http {
 class GatewayRegistry(DockerRegistry):
     """Needs `tls=True` and `auth="token"`."""
 
-    def __init__(self, folder, quirk="", **options):
+    def __init__(self, folder, quirk="", http2=True, **options):
         super().__init__(folder, **options)
-        self._quirk = quirk
+        self._quirk, self._http2 = quirk, http2
         self._gateway_port = free_port()
 
     def _public_host(self, port):
@@ -69,6 +69,7 @@ class GatewayRegistry(DockerRegistry):
         registry_port = super()._serve(stack)
         config = CONFIG.substitute(
             quirk=self._quirk,
+            protocol="http2" if self._http2 else "",
             port=self._gateway_port,
             registry_port=registry_port,
             token_port=self.tokens.port,

@@ -4,7 +4,7 @@ from functools import partial
 
 from tests.benchmarks.contenders import Crane, CraneNewest, Skopeo
 from tests.benchmarks.gateway import NEVER_MOUNTS, TEN_AT_ONCE
-from tests.benchmarks.workloads import FAR, KB, MB, NEAR, Repository, Workload, release
+from tests.benchmarks.workloads import FAR, KB, MB, NEAR, Repository, Workload, histories, release
 from tests.support.images import image, index, layer
 
 
@@ -85,5 +85,13 @@ UNTUNED = [
         (CraneNewest(10),),
         source=FAR,
         destinations=(NEAR,),
+    ),
+    Workload(
+        "no-http2",
+        "15 repositories of 20 tags, with nothing to send, where only HTTP/1.1 is spoken",
+        partial(histories, count=15),
+        (Crane(15),),
+        warm_up=partial(histories, count=15),
+        http2=False,
     ),
 ]

@@ -43,6 +43,7 @@ class Workload:
     warm_up: Callable[[str], list[Repository]] | None = None
     round_trip: float = 0.06
     quirk: str = ""  # of the destinations' gateway
+    http2: bool = True  # whether gateways speak it
 
 
 def release(seed, version="1.0", count=30):

@@ -115,6 +115,12 @@ def test_only_large_blobs_leave_the_shared_connection(
     assert sum(head.startswith(f"CONNECT {west.host} ") for head in tunnel.heads) == connections
 
 
+def test_a_limit_on_connections_holds_where_the_host_multiplexes(source, west, ns, tunnel):
+    source.push(ns, "v1", image(ns, [layer((ns, n), 1_000_000) for n in range(6)]))
+    mirror(source, (west, {"connections": 2}), name=ns).succeeded()
+    assert sum(head.startswith(f"CONNECT {west.host} ") for head in tunnel.heads) <= 2
+
+
 def test_a_shared_connection_that_dies_unseen_is_left(source, west, ns, tunnel):
     tunnel.dies_after = 20_000
     for n in range(20):

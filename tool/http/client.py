@@ -61,7 +61,7 @@ class Client:
         return await self.retries.run(lambda: self.send_once(request, limit))
 
     async def send_once(self, request: Request, limit: int = SMALL_REPLY) -> Response:
-        async with self.limits.gate.turn(request.urgent):
+        async with self.limits.gate.turn(request):
             return await self.send_admitted(request, limit)
 
     async def send_admitted(self, request: Request, limit: int = SMALL_REPLY) -> Response:
@@ -75,10 +75,11 @@ class Client:
 
     async def download(self, request: Request, offset: int) -> AsyncGenerator[bytes]:
         """One attempt at a body from an offset on, whether or not the server honours Range."""
-        request = request._replace(headers={"Range": f"bytes={offset}-"} if offset else {})
+        headers = {"Range": f"bytes={offset}-"} if offset else {}
+        request = request._replace(headers=headers, urgent=True)  # an upload is waiting for it
         gate = self.limits.download_gate
         try:
-            async with gate.turn(urgent=True):  # an upload is waiting for it
+            async with gate.turn(request):
                 with await self._open(request, gate) as response:
                     skip = 0 if response.status == 206 else offset
                     async for chunk in self.limits.bandwidth.pace(response.chunks):
@@ -130,9 +131,10 @@ class Client:
             await asyncio.sleep(HANDSHAKE_SECONDS)
 
     async def _ping(self, root: Url, bulky: bool = False) -> Response:
+        request = Request("GET", root, "", bulky=bulky)
         try:
-            async with self.limits.gate.turn():
-                with await self._transport.send(Request("GET", root, "", bulky=bulky)) as response:
+            async with self.limits.gate.turn(request):
+                with await self._transport.send(request) as response:
                     error = await refusal(response, ())
                 if isinstance(error, ThrottledError):
                     self._slow_down(self.limits.gate, error)

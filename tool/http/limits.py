@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 
 from tool.errors import StoreError, ThrottledError
+from tool.http.messages import Request
 from tool.job import RegistrySettings
 from tool.units import format_duration
 
@@ -29,6 +30,7 @@ class Gate:
         self._most = connections or max(FEWEST_CONNECTIONS, share)
         self._is_fixed = bool(connections)
         self.limit = self._ceiling = self._most
+        self._connections = asyncio.Semaphore(self._most)
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
@@ -40,22 +42,29 @@ class Gate:
         self._closed: StoreError | None = None
 
     def fit(self, latency: float, multiplexed: bool) -> None:
-        """A far host takes more requests at once than a near one to see the same rate of them."""
+        """A far host takes more requests at once than a near one to see the same rate of them.
+
+        One that multiplexes takes twice as many, as they cost it no connections.
+        """
         if self.limit == self._ceiling and not self._is_fixed:
             wanted = max(FEWEST_CONNECTIONS, min(self._most, int(latency * REQUESTS_A_SECOND)))
             self.limit = self._ceiling = wanted * (2 if multiplexed else 1)
             self._admit()
 
     @asynccontextmanager
-    async def turn(self, urgent: bool = False) -> AsyncIterator[None]:
+    async def turn(self, request: Request) -> AsyncIterator[None]:
         """Urgent requests, which others wait for, go before the ordinary ones."""
+        if request.bulky:
+            await self._connections.acquire()
         turn = asyncio.get_running_loop().create_future()
-        (self._urgent if urgent else self._waiting).append(turn)
+        (self._urgent if request.urgent else self._waiting).append(turn)
         self._admit()
         try:
             await turn
             yield
         finally:
+            if request.bulky:
+                self._connections.release()
             if turn.done() and not turn.cancelled() and not turn.exception():
                 self._active -= 1
                 self._admit()

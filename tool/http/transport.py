@@ -34,7 +34,7 @@ class Transport:
 
     def __init__(self, settings: RegistrySettings, idle_timeout: float) -> None:
         self._multiplexed: set[str] = set()  # origins
-        self._may_multiplex = True
+        self._may_multiplex = not settings.connections  # a shared one would be one too many
         self._idle = idle_timeout
         self._pool = pycurl.AsyncCurlMulti()
         self._pool.setopt(pycurl.M_MAXCONNECTS, KEPT_CONNECTIONS)

@@ -8,6 +8,7 @@ from tool.http.client import Client
 from tool.http.messages import Request, Response, Stream
 from tool.manifest import Descriptor
 
+LARGEST_MULTIPLEXED = 2**15  # servers take as little as 1 MB a round trip on one connection
 _OCTETS = {"Content-Type": "application/octet-stream"}
 
 
@@ -18,8 +19,8 @@ class RegistryUpload:
         self._client = client
         self._blob = blob
         url = opened.link(opened.header("Location"))
-        scopes = opening.scopes[:1]
-        self._next = Request("PUT", url, opening.purpose, scopes, _OCTETS, bulky=not blob.is_small)
+        request = Request("PUT", url, opening.purpose, opening.scopes[:1], _OCTETS)
+        self._next = request._replace(urgent=True, bulky=blob.size > LARGEST_MULTIPLEXED)
         least = opened.header("OCI-Chunk-Min-Length")[:18]
         self._chunk_size = chunk_size and max(chunk_size, int(least) if least.isdecimal() else 0)
 
@@ -31,7 +32,7 @@ class RegistryUpload:
         if blob.is_small and not in_chunks:
             body = b"".join([chunk async for chunk in chunks])
         # One turn for all chunks: the download that feeds them holds its own turn throughout.
-        async with limits.gate.turn(urgent=True):
+        async with limits.gate.turn(self._next):
             if in_chunks:
                 await self._send_in_chunks(_Slicer(chunks))
             closing = self._next.with_query(f"digest={blob.digest}")
@@ -39,7 +40,7 @@ class RegistryUpload:
 
     async def cancel(self) -> None:
         with suppress(ToolError):  # the registry purges it in time anyway
-            await self._client.send_once(self._next._replace(method="DELETE"))
+            await self._client.send_once(self._next._replace(method="DELETE", bulky=False))
 
     async def _send_in_chunks(self, slicer: "_Slicer") -> None:
         for start in range(0, self._blob.size, self._chunk_size):
