@@ -31,6 +31,10 @@ class RegistryClient:
         self._blob_homes = {}
         return self._connection
 
+    def writes(self):
+        """Those of its `requests()` that could change it."""
+        return [request for request in self.requests() if request.method not in ("GET", "HEAD")]
+
     def push(self, repository, tag, image):
         """Store an image with all that it names, and return it. With no tag, by digest alone."""
         for child in image.children:

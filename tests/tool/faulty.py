@@ -87,9 +87,6 @@ class FaultyRegistry(RegistryClient):
     def requests(self, method=None, containing=""):
         return [r for r in self.log if method in (None, r.method) and containing in r.path]
 
-    def writes(self):
-        return [request for request in self.log if request.method not in ("GET", "HEAD")]
-
     def uploads(self):
         return [re.search("digest=(.*)", r.path)[1] for r in self.log if r.is_upload]
 

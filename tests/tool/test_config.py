@@ -101,6 +101,7 @@ def test_forms_of_a_source(write, source, name, tags):
         ("a.io/App", "b.io/app", "lower-case"),
         ("a.io/app*", "b.io/app", "A * stands only at the end"),
         ("a.io/*/app", "b.io/app", "A * stands only at the end"),
+        ("a.io/app", "oci:~no-such-user/app", "~no-such-user is nobody's home"),
         ("a.io/app:", "b.io/app", "Write one of"),
         ("a.io/app:/(/", "b.io/app", "not a regular expression"),
         ("a.io/app:no good", "b.io/app", "not a legal tag"),

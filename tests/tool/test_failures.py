@@ -7,7 +7,7 @@ import pytest
 from tests.support.images import image
 from tests.support.registry import PASSWORD, DockerRegistry
 from tests.support.waiting import free_port
-from tests.tool.running import rule, run, sync
+from tests.tool.running import mirror, rule, run, sync
 
 
 def test_a_missing_layer_and_a_missing_repository_leave_the_rest_copied(east, west, ns):
@@ -30,7 +30,7 @@ def test_a_missing_layer_and_a_missing_repository_leave_the_rest_copied(east, we
 
 def test_a_named_tag_that_is_not_there_is_a_failed_image(east, west, ns):
     east.push(ns, "v1", image(ns))
-    result = sync([east, west], rule(f"{east.host}/{ns}", f"{west.host}/{ns}", names=["v1", "v2"]))
+    result = mirror(east, west, name=ns, tags={"names": ["v1", "v2"]})
     assert result.counts == (1, 0, 1, 0)
     assert "MANIFEST_UNKNOWN" in result.error
 
@@ -84,7 +84,7 @@ def test_two_sources_for_one_tag_are_refused_before_any_write(east, west, ns):
 
     assert f"{ns}/a/app:v1" in result.finished["error"]
     assert f"{ns}/b/app:v1" in result.finished["error"]
-    assert west.requests("POST") == west.requests("PUT") == []
+    assert west.writes() == []
 
 
 class TestInspect:

@@ -5,7 +5,7 @@ import pytest
 from tests.support.images import image, index, layer
 from tests.support.registry import DockerRegistry
 from tests.support.skopeo import skopeo_digest
-from tests.tool.running import rule, sync
+from tests.tool.running import mirror, rule, sync
 
 
 def push_release(registry, prefix, count, version="1"):
@@ -23,10 +23,6 @@ def push_release(registry, prefix, count, version="1"):
 def release(source, prefix, destination, new_prefix=None):
     to = f"{destination.host}/{new_prefix or prefix}"
     return rule(f"{source.host}/{prefix}", to, prefix=True, newest=1)
-
-
-def writes(registry):
-    return [request for request in registry.requests() if request.method not in ("GET", "HEAD")]
 
 
 def test_thirty_images_send_each_layer_once_and_a_second_run_sends_nothing(east, west, ns):
@@ -50,7 +46,7 @@ def test_thirty_images_send_each_layer_once_and_a_second_run_sends_nothing(east,
 
     west.forget_requests()
     assert sync([east, west], release(east, f"{ns}/1.4", west)).counts == (0, 30, 0, 0)
-    assert writes(west) == []
+    assert west.writes() == []
 
 
 def test_a_promotion_within_one_registry_moves_no_blob(west, ns):
@@ -98,7 +94,7 @@ def test_blobs_left_by_an_interrupted_run_are_not_sent_again(east, west, ns):
     built = east.push(ns, "v1", image("resumed", [kept, missing]))
     west.push(ns, None, image("never tagged", [kept]))
 
-    sync([east, west], rule(f"{east.host}/{ns}", f"{west.host}/{ns}")).succeeded()
+    mirror(east, west, name=ns).succeeded()
 
     assert kept.digest not in west.uploads()
     west.assert_whole(ns, "v1", built.digest)
@@ -110,10 +106,10 @@ def test_every_platform_arrives_under_the_same_digest(east, west, ns, docker):
     built = index([image(ns, platform=p, docker=docker) for p in platforms], docker=docker)
     east.push(ns, "v1", built)
 
-    sync([east, west], rule(f"{east.host}/{ns}", f"{west.host}/{ns}")).succeeded()
+    mirror(east, west, name=ns).succeeded()
 
     assert skopeo_digest(west, ns, "v1") == built.digest
-    assert writes(west)[-1].path.endswith("/manifests/v1")
+    assert west.writes()[-1].path.endswith("/manifests/v1")
 
 
 def test_the_catalog_is_read_to_its_last_page(tmp_path, west, ns):

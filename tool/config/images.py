@@ -28,7 +28,10 @@ class Written(NamedTuple):
         if match := re.fullmatch(r"(.+?):/(.+)/", rest):
             rest, regex = match.groups()
         if scheme:
-            rest = str(Path(rest).expanduser().absolute())
+            try:
+                rest = str(Path(rest).expanduser().absolute())
+            except RuntimeError:
+                raise ConfigError(f"{rest.partition('/')[0]} is nobody's home folder.") from None
         name, tags, digest = split_reference(scheme + rest)
         if rest.endswith(":") or (regex and (tags or digest)):
             raise ConfigError("Write one of repo, repo:tag, repo:a,b, repo@digest or repo:/regex/.")
