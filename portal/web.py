@@ -1,6 +1,7 @@
 """The web server: gunicorn, on a socket that outlives its restarts."""
 
 import gc
+import os
 import signal
 import socket
 from collections.abc import Callable
@@ -34,6 +35,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "loglevel": "warning",
             "proc_name": "transship",
+            # Linux may share a busy host's CPU by session. Each worker is to have a share.
+            "post_fork": lambda arbiter, worker: os.setsid(),
             "when_ready": lambda arbiter: signal.pthread_sigmask(signal.SIG_SETMASK, []),
         }
         super().__init__()

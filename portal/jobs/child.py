@@ -15,7 +15,7 @@ NICER_BY = 10  # on a busy host, pages go first
 class Child:
     def __init__(self, command: list[str], environment: dict[str, str]) -> None:
         pipe = subprocess.PIPE
-        # A group and not a session: Linux may give each session as much CPU as the web server.
+        # Not a session of its own, to which Linux may give as much CPU as to a web worker.
         self._process = subprocess.Popen(
             command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
         )
