@@ -32,20 +32,22 @@ async def run(
 
     Closing the connections is left to the caller, as that waits for any DNS lookup under way.
     """
-    stores = Stores(job, Retries(job.retries if job.action == "sync" else 0, emit))
-    connections.push_async_callback(stores.close)
-    if job.action == "sync":
-        return await _sync(job, stores, Tally(emit), checkpoint)
-    async with spawning():
-        return await inspect(stores, next(iter(job.registries)), emit)
+    with closing(Hints(job.cache)) as hints:
+        stores = Stores(job, Retries(job.retries if job.action == "sync" else 0, emit), hints)
+        connections.push_async_callback(stores.close)
+        if job.action == "sync":
+            return await _sync(job, stores, hints, Tally(emit), checkpoint)
+        async with spawning():
+            return await inspect(stores, next(iter(job.registries)), emit)
 
 
-async def _sync(job: Job, stores: Stores, tally: Tally, checkpoint: Checkpoint) -> Finished:
+async def _sync(
+    job: Job, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+) -> Finished:
     started, error = time.monotonic(), ""
     try:
-        with closing(Hints(job.cache)) as hints:
-            async with spawning():
-                await _choose_and_copy(job, stores, hints, tally, checkpoint)
+        async with spawning():
+            await _choose_and_copy(job, stores, hints, tally, checkpoint)
     except ToolError as refusal:
         error = str(refusal)
     except asyncio.CancelledError:

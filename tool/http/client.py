@@ -13,6 +13,7 @@ from tool.errors import (
     TransientError,
 )
 from tool.events import Log
+from tool.hints import Hints
 from tool.http.limits import Gate, Limits
 from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
 from tool.http.refusals import refusal
@@ -35,14 +36,20 @@ _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a
 
 class Client:
     def __init__(
-        self, host: str, settings: RegistrySettings, limits: Limits, retries: Retries, idle: float
+        self,
+        host: str,
+        settings: RegistrySettings,
+        limits: Limits,
+        retries: Retries,
+        hints: Hints,
+        idle: float,
     ) -> None:
         self.host = host
         self.limits = limits
         self.retries = retries
         self._insecure = settings.insecure
         self._transport = Transport(settings, idle)
-        self._sign_in = SignIn(host, settings, self._transport)
+        self._sign_in = SignIn(host, settings, self._transport, hints)
         self.tokens = Tokens(self._sign_in)
         self._root = api_root(host, settings.plain_http)
         self._expected = 0

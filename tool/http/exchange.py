@@ -31,6 +31,8 @@ class Exchange:
         self._change: asyncio.Future[None] | None = None
         curl.setopt(pycurl.HEADERFUNCTION, self._heads.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
+        if request.bulky:
+            curl.setopt(pycurl.BUFFERSIZE, BUFFER_SIZE)
         if isinstance(request.body, Stream):
             curl.setopt(pycurl.UPLOAD, True)
             curl.setopt(pycurl.INFILESIZE_LARGE, request.body.size)

@@ -3,9 +3,11 @@
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 
+from tool.errors import StoreError
+from tool.hints import Hints
 from tool.http.urls import Url, api_root
 from tool.job import Job
 
@@ -30,14 +32,24 @@ dials: dict[str, Dial] = {}
 
 def dial_ahead(job: Job) -> None:
     """Importing the engine takes about as long as reaching another region, so do both at once."""
-    for location in job.sources() | job.destinations():
-        settings = job.settings_for(location)
-        if settings.directory or len(dials) == MOST_DIALS:
-            continue
-        root = api_root(location.host, settings.plain_http)
-        if root.origin not in dials and not proxy_for(root):
-            dials[root.origin] = Dial(root)
-            dials[root.origin].start()
+    everywhere = {each.host: job.settings_for(each) for each in job.sources() | job.destinations()}
+    hosts = [host for host in everywhere if not everywhere[host].directory][:MOST_DIALS]
+    for host in hosts:
+        _dial(api_root(host, everywhere[host].plain_http))
+    with closing(Hints(job.cache)) as hints, suppress(StoreError):
+        for realm in filter(None, (hints.get(realm_hint(host)) for host in hosts)):
+            _dial(Url.parse(realm))
+
+
+def realm_hint(host: str) -> str:
+    """Where its token service was last time. Nothing is sent there until it says so again."""
+    return f"realm {host}"
+
+
+def _dial(url: Url) -> None:
+    if url.origin not in dials and not proxy_for(url):
+        dials[url.origin] = Dial(url)
+        dials[url.origin].start()
 
 
 def proxy_for(url: Url) -> str:

@@ -7,9 +7,11 @@ from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
+from tool.hints import Hints
 from tool.http.credentials import Credentials, credentials_for
 from tool.http.messages import REDIRECTS, Request, Response, Scopes
 from tool.http.refusals import refusal
+from tool.http.routes import realm_hint
 from tool.http.transport import Transport
 from tool.http.urls import Url
 from tool.job import RegistrySettings
@@ -44,10 +46,13 @@ class Challenge(NamedTuple):
 class SignIn:
     """Credentials that the registry refuses are not tried again."""
 
-    def __init__(self, host: str, settings: RegistrySettings, transport: Transport) -> None:
+    def __init__(
+        self, host: str, settings: RegistrySettings, transport: Transport, hints: Hints
+    ) -> None:
         self._host = host
         self._settings = settings
         self._transport = transport
+        self._hints = hints
         self._load = Once[int, Credentials](lambda _: credentials_for(host, settings))
         self._generation = 0
         self._proven = False
@@ -177,4 +182,5 @@ class SignIn:
                 f"{self._host} asks for a sign-in without TLS at {realm.host}, "
                 "and is not declared insecure."
             )
+        self._hints.set(realm_hint(self._host), realm.origin)
         return realm

@@ -8,7 +8,7 @@ import pycurl
 
 from tool import __version__
 from tool.errors import TransientError
-from tool.http.exchange import BUFFER_SIZE, Exchange
+from tool.http.exchange import Exchange
 from tool.http.messages import Request, Response, Stream
 from tool.http.routes import DIAL_SECONDS, Dial, dials, proxy_for
 from tool.http.trust import authorities_file
@@ -55,7 +55,6 @@ class Transport:
             pycurl.NOPROXY: "",
             pycurl.NOSIGNAL: True,
             pycurl.PATH_AS_IS: True,
-            pycurl.BUFFERSIZE: BUFFER_SIZE,
         }.items():
             self._template.setopt(option, value)
 

@@ -1,5 +1,6 @@
 """The stores of one job: one for each host and user."""
 
+from tool.hints import Hints
 from tool.http.client import Client
 from tool.http.limits import Limits
 from tool.http.retry import Retries
@@ -11,9 +12,10 @@ from tool.tasks import together
 
 
 class Stores:
-    def __init__(self, job: Job, retries: Retries) -> None:
+    def __init__(self, job: Job, retries: Retries, hints: Hints) -> None:
         self._job = job
         self._retries = retries
+        self._hints = hints
         self._stores: dict[tuple[str, RegistrySettings], Store] = {}
         self._repositories: dict[Location, Repository] = {}
         self._limits: dict[str, Limits] = {}
@@ -40,5 +42,5 @@ class Stores:
             return Layouts(host, settings, self._retries)
         if host not in self._limits:
             self._limits[host] = Limits(settings, len(self._written) + 1, host in self._written)
-        client = Client(host, settings, self._limits[host], self._retries, self._job.idle_timeout)
-        return Registry(client, settings)
+        limits, idle = self._limits[host], self._job.idle_timeout
+        return Registry(Client(host, settings, limits, self._retries, self._hints, idle), settings)
