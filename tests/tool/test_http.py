@@ -12,8 +12,9 @@ from tests.support.images import image, layer
 from tests.support.relay import Relay
 from tests.support.tokens import basic_authorization
 from tests.support.waiting import free_port
-from tests.tool.running import child, job_for, mirror, rule
+from tests.tool.running import child, job_for, mirror, rule, run
 from tool.http import routes
+from tool.job import Job
 
 
 @pytest.mark.parametrize(
@@ -125,8 +126,8 @@ def test_a_shared_connection_that_dies_unseen_is_left(source, west, ns, tunnel):
     tunnel.dies_after = 20_000
     for n in range(20):
         source.push(ns, f"v{n}", image((ns, n)))
-    run = mirror(source, west, name=ns, idle_timeout=1).succeeded()
-    assert any("Timed out" in event["text"] for event in run.of("log"))
+    result = mirror(source, west, name=ns, idle_timeout=1).succeeded()
+    assert any("Timed out" in event["text"] for event in result.of("log"))
     assert len(west.tags(ns)) == 20
 
 
@@ -156,6 +157,24 @@ def test_the_connection_dialled_at_start_up_is_the_one_that_is_used(source, west
         with child(job) as tool:
             assert tool.read_until("finished")["copied"] == 1
         assert relay.traffic().connections == 1
+
+
+def test_the_last_runs_token_service_is_dialled_but_told_nothing(source, west, ns, tmp_path):
+    source.push(ns, "v1", image(ns))
+    both = rule(f"{source.host}/{ns}", f"{west.host}/{ns}")
+    job = job_for([source, west], both, cache=str(tmp_path))
+    run(job).succeeded()
+    west.forget_requests()
+
+    routes.dial_ahead(Job.parse(job))
+
+    ports = set()
+    while routes.dials:
+        (dial := routes.dials.popitem()[1]).join()
+        with dial.connection:
+            ports.add(str(dial.connection.getpeername()[1]))
+    assert ports == {source.host.split(":")[1], west.host.split(":")[1], str(west.tokens.port)}
+    assert west.sign_ins == 0
 
 
 def test_plain_http_goes_to_the_proxy_unless_it_is_exempt(source, target, faulty, set_variable):
