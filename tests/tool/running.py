@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, contextmanager
 
 import uvloop
 
+from tests.support.registry import PASSWORD
 from tool import engine
 from tool.events import as_dict
 from tool.job import Job
@@ -80,6 +81,15 @@ def run(job):
 
     uvloop.run(work())
     return Run(events)
+
+
+def inspect(host, settings):
+    """The verdict of a connection test."""
+    result = run({"action": "inspect", "registries": {host: settings}})
+    (verdict,) = result.of("inspected")
+    assert result.finished["failed"] == (verdict["result"] != "ok")
+    assert PASSWORD not in json.dumps(result.events)
+    return verdict
 
 
 def sync(registries, *rules, **options):

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.support.images import image
-from tests.support.registry import PASSWORD, DockerRegistry
+from tests.support.registry import DockerRegistry
 from tests.support.waiting import free_port
-from tests.tool.running import mirror, rule, run, sync
+from tests.tool.running import inspect, mirror, rule, sync
 
 
 def test_a_missing_layer_and_a_missing_repository_leave_the_rest_copied(east, west, ns):
@@ -88,18 +88,11 @@ def test_two_sources_for_one_tag_are_refused_before_any_write(east, west, ns):
 
 
 class TestInspect:
-    def inspect(self, host, settings):
-        result = run({"action": "inspect", "registries": {host: settings}})
-        (verdict,) = result.of("inspected")
-        assert result.finished["failed"] == (verdict["result"] != "ok")
-        assert PASSWORD not in json.dumps(result.events)
-        return verdict
-
     @pytest.mark.parametrize("side", ["east", "west"])
     def test_success_lists_the_repositories(self, request, ns, side):
         registry = request.getfixturevalue(side)
         registry.push(ns, "v1", image(ns))
-        verdict = self.inspect(registry.host, registry.settings)
+        verdict = inspect(registry.host, registry.settings)
         assert verdict["result"] == "ok"
         assert ns in verdict["repositories"]
 
@@ -120,11 +113,11 @@ class TestInspect:
     )
     def test_causes_are_told_apart(self, request, side, change, result):
         registry = request.getfixturevalue(side)
-        assert self.inspect(registry.host, registry.settings | change)["result"] == result
+        assert inspect(registry.host, registry.settings | change)["result"] == result
 
     def test_a_closed_port(self):
-        assert self.inspect(f"127.0.0.1:{free_port()}", {})["result"] == "unreachable"
+        assert inspect(f"127.0.0.1:{free_port()}", {})["result"] == "unreachable"
 
     def test_an_unknown_name(self):
         # No resolver is ever asked about a name in this domain (RFC 7686).
-        assert self.inspect("registry.onion", {})["result"] == "dns"
+        assert inspect("registry.onion", {})["result"] == "dns"

@@ -5,11 +5,7 @@ import threading
 
 import pytest
 
-from tests.tool.running import run
-
-
-def inspect(host, settings):
-    return run({"action": "inspect", "registries": {host: settings}}).of("inspected")[0]
+from tests.tool.running import inspect
 
 
 @pytest.fixture(autouse=True)

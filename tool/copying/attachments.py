@@ -9,7 +9,7 @@ from tool.manifest import Descriptor, Manifest
 from tool.reference import COSIGN_SUFFIXES, attached_tag, is_attached_tag, is_digest
 from tool.stores.base import Repository
 from tool.stores.graph import check_extent, load_graph
-from tool.tasks import Once, each, together
+from tool.tasks import Once, each, shared, together
 
 AT_ONCE = 16
 SIGNATURE = "dev.cosignproject.cosign/signature"
@@ -31,10 +31,8 @@ class Finder:
 
     async def find(self, source: Repository, root: Descriptor) -> list[Attached]:
         """All that hangs on an image, on its children, and in turn on those attachments."""
-        self._has_attached_tags.start(source)
-        possible = await source.lists_referrers(root.digest) or await self._has_attached_tags(
-            source
-        )
+        by_tag = self._has_attached_tags.start(source)
+        possible = await source.lists_referrers(root.digest) or await shared(by_tag)
         found: list[Attached] = []
         seen: set[str] = set()
         level, depth = [root] if possible else [], 0

@@ -6,7 +6,7 @@ import pycurl
 
 from tool.errors import DnsError, StoreError, TlsError, TransientError, UnreachableError
 from tool.http.routes import proxy_for
-from tool.http.urls import Url
+from tool.http.urls import ILLEGAL_ADDRESS, Url
 
 
 def failure(curl: pycurl.Curl, url: Url, code: int, words: str = "") -> StoreError:
@@ -35,7 +35,7 @@ def failure(curl: pycurl.Curl, url: Url, code: int, words: str = "") -> StoreErr
         case pycurl.E_OPERATION_TIMEDOUT:
             return UnreachableError("The host is unreachable (connecting timed out).")
         case pycurl.E_URL_MALFORMAT:
-            return StoreError("The registry points to an address that is not legal.")
+            return StoreError(ILLEGAL_ADDRESS)
         case pycurl.E_UNSUPPORTED_PROTOCOL | pycurl.E_FTP_WEIRD_SERVER_REPLY:  # not FTP's alone
             return TransientError("The answer is not valid HTTP.")
     return TransientError("The connection was cut.")

@@ -9,6 +9,7 @@ from urllib.parse import quote, urljoin, urlsplit
 from tool.errors import StoreError
 from tool.reference import DOCKER_HUB
 
+ILLEGAL_ADDRESS = "The registry points to an address that is not legal."
 _PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
 
@@ -30,7 +31,7 @@ class Url(NamedTuple):
             if text and text.isprintable() and parts.scheme in _PORTS and _HOST.fullmatch(host):
                 target = (parts.path or "/") + (parts.query and f"?{parts.query}")
                 return cls(parts.scheme, host, parts.port or _PORTS[parts.scheme], target)
-        raise StoreError("The registry points to an address that is not legal.")
+        raise StoreError(ILLEGAL_ADDRESS)
 
     @property
     def origin(self) -> str:
