@@ -1,6 +1,5 @@
 """The tool's checks, as Django's errors. The rules themselves live in the tool, once."""
 
-import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -8,6 +7,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
 from portal.validation import messages_by_field
 from tool.errors import ConfigError
+from tool.http.trust import holds_certificates
 from tool.job import RegistrySettings
 from tool.reference import Location, check_repository
 from tool.units import parse_size
@@ -72,8 +72,6 @@ def validate_helper(name: str) -> None:
 def validate_ca_bundle(pem: str) -> None:
     if "PRIVATE KEY" in pem:
         raise ValidationError("This holds a private key. Give the CA's certificate alone.")
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
-    except (ssl.SSLError, TypeError, ValueError):
+    if not holds_certificates(pem):
         message = "This is not a certificate in PEM form (-----BEGIN CERTIFICATE-----)."
-        raise ValidationError(message) from None
+        raise ValidationError(message)

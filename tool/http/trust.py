@@ -13,17 +13,22 @@ from tool.errors import ConfigError
 _CERTIFICATE = re.compile(rb"-----BEGIN [A-Z ]*CERTIFICATE-----[^-]*-----END [A-Z ]*-----")
 
 
+def holds_certificates(pem: str) -> bool:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+    except (ssl.SSLError, TypeError, ValueError):
+        return False
+    return True
+
+
 def authorities_file(ca_bundle: str) -> IO[bytes]:
     """The bundle and the system's roots, which a redirect to a storage service needs.
 
     libcurl parses a single file once, and anything else anew for each connection.
     """
     own = ca_bundle.encode("ascii", "ignore")
-    if own.strip():
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=own.decode())
-        except (ssl.SSLError, ValueError):
-            raise ConfigError("The CA bundle holds no PEM certificate.", "ca_bundle") from None
+    if own.strip() and not holds_certificates(own.decode()):
+        raise ConfigError("The CA bundle holds no PEM certificate.", "ca_bundle")
     paths = ssl.get_default_verify_paths()
     folders = os.environ.get(paths.openssl_capath_env, paths.openssl_capath)
     file = _nameless_file()
