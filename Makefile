@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	$(BIN)/python -m tests.benchmarks.engine $(ARGS)
 
 chaos: .venv/installed-dev
 	TEST_DATABASE=postgresql $(BIN)/pytest -s --full-chaos tests/portal/jobs/test_chaos.py

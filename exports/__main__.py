@@ -5,9 +5,9 @@ import sys
 
 import django
 
-from tool.events import Log
-from tool.lifeline import Lifeline
-from tool.printers import print_json
+from tool.protocol.events import Log
+from tool.protocol.pipe import Lifeline
+from tool.protocol.printers import print_json
 
 if __name__ == "__main__":
     job = Lifeline().job

@@ -10,8 +10,8 @@ from exports.formats import FORMATS
 from exports.forms import ExportForm
 from exports.logs import LOG_TYPES
 from exports.starting import start_export
-from portal.jobs.pages import follow
-from portal.pages import Request
+from portal.jobs.redirects import follow
+from portal.ui.pages import Request
 
 
 def export_action(log_type: str, extension: str) -> Any:

@@ -17,7 +17,7 @@ from exports.models import Export
 from exports.starting import start_export
 from portal.jobs import queue
 from portal.jobs.models import Trigger
-from portal.pages import Request
+from portal.ui.pages import Request
 
 router = Router(tags=["Exports"])
 

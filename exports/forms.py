@@ -11,8 +11,8 @@ from django.utils.safestring import SafeString
 
 from exports.formats import FORMATS
 from exports.logs import LOG_TYPES
-from portal.filters import DateRangeForm
-from portal.zones import clean_zone, time_zones
+from portal.history.filters import DateRangeForm
+from portal.ui.time_zones import clean_zone, time_zones
 
 
 class NameChoice(forms.ChoiceField):

@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 
 from exports.tables import Column, Kind
 from portal.audit.filters import AuditFilter, SignInFilter
-from portal.filters import ListFilter
+from portal.history.filters import ListFilter
 from portal.jobs.models import OutputLine
 from syncs.history.filters import ImageFilter, RunFilter
 

@@ -11,8 +11,8 @@ from django.http import HttpRequest, QueryDict
 
 from exports.logs import LOG_TYPES
 from exports.models import Export
-from portal.filters import ListFilter
-from portal.history_admin import HistoryAdmin
+from portal.history.admin import HistoryAdmin
+from portal.history.filters import ListFilter
 
 
 def matching_rows(export: Export) -> QuerySet[Any]:

@@ -9,8 +9,8 @@ from exports.forms import ExportForm
 from exports.starting import start_export
 from portal.jobs import queue
 from portal.jobs.lanes import hold_up
-from portal.jobs.pages import follow
-from portal.pages import Request, render_live
+from portal.jobs.redirects import follow
+from portal.ui.pages import Request, render_live
 
 EXPORTS_A_PAGE = 25
 

@@ -23,8 +23,8 @@ from exports.models import Export
 from exports.reading import Reader
 from exports.selection import matching_rows
 from exports.tables import Table
-from tool.events import Log, Progress
-from tool.printers import print_json, print_line
+from tool.protocol.events import Log, Progress
+from tool.protocol.printers import print_json, print_line
 from tool.units import count, format_size
 
 REPORT_EVERY = 0.25  # seconds

@@ -6,9 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
+from portal.accounts.tokens import ApiToken
 from portal.jobs.queue import KeyReused, QueueFull
-from portal.models import ApiToken
-from portal.validation import messages_by_field
+from portal.ui.validation import messages_by_field
 
 
 class TokenAuth(HttpBearer):

@@ -6,4 +6,4 @@ class PortalConfig(AppConfig):
     verbose_name = "Portal"
 
     def ready(self) -> None:
-        from portal import checks, converters, roles  # noqa: F401 (they register themselves)
+        from portal.accounts import roles  # noqa: F401 (they register themselves)

@@ -9,7 +9,7 @@ import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
 
-from portal.keys import stored_key
+from portal.server.keys import stored_key
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Region] run
 env = environ.FileAwareEnv()
@@ -76,7 +76,7 @@ AXES_COOLOFF_TIME = timedelta(minutes=SIGN_IN_COOL_OFF_MINUTES)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # both: nobody can lock another out
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_CLIENT_IP_CALLABLE = "portal.addresses.client_address"
+AXES_CLIENT_IP_CALLABLE = "portal.server.addresses.client_address"
 AXES_USERNAME_CALLABLE = "portal.accounts.throttle.counted_name"
 AXES_LOCKOUT_CALLABLE = "portal.accounts.throttle.refuse"
 AXES_DISABLE_ACCESS_LOG = True  # portal.audit keeps the log
@@ -125,8 +125,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "portal.audit.trail.remember_request",
-    "portal.middleware.viewer_time_zone",
-    "portal.middleware.whole_page_redirects",
+    "portal.ui.middleware.viewer_time_zone",
+    "portal.ui.middleware.whole_page_redirects",
     "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
@@ -217,14 +217,14 @@ JOB_LANES = {  # each is a django-q2 cluster, with its cap on running jobs
     "short": number("TRANSSHIP_SHORT_WORKERS", 3),
 }
 JOB_KINDS = {
-    "sync": "syncs.jobs.sync.SyncJob",
-    "inspect": "syncs.jobs.inspect.InspectJob",
-    "preview": "syncs.jobs.preview.PreviewJob",
-    "check": "syncs.jobs.preview.CheckJob",
+    "sync": "syncs.runs.job.SyncJob",
+    "inspect": "syncs.registries.job.InspectJob",
+    "preview": "syncs.runs.preview_job.PreviewJob",
+    "check": "syncs.runs.preview_job.CheckJob",
     "notice": "syncs.notices.job.NoticeJob",
     "export": "exports.job.ExportJob",
 }
-JOB_CHORES = ["syncs.schedules.fire_due", "exports.expiry.remove_expired"]  # run each minute
+JOB_CHORES = ["syncs.plans.schedules.fire_due", "exports.expiry.remove_expired"]  # run each minute
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)
 JOB_LEASE_SECONDS = number("TRANSSHIP_LEASE_SECONDS", 15, least=3)
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
-from portal.validation import messages_by_field
+from portal.ui.validation import messages_by_field
 from tool.errors import ConfigError
 from tool.http.trust import holds_certificates
-from tool.job import RegistrySettings
-from tool.reference import Location, check_repository
+from tool.oci.reference import Location, check_repository
+from tool.protocol.spec import RegistrySettings
 from tool.units import parse_size
 
 DEFAULT_TIMEOUT = 3600

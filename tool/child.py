@@ -4,9 +4,9 @@ from typing import NoReturn
 
 from tool import __version__
 from tool.errors import ConfigError
-from tool.events import Finished, Log
-from tool.lifeline import Lifeline
-from tool.printers import print_json
+from tool.protocol.events import Finished, Log
+from tool.protocol.pipe import Lifeline
+from tool.protocol.printers import print_json
 
 
 def main() -> NoReturn:
@@ -14,8 +14,8 @@ def main() -> NoReturn:
     print_json(Log(f"transship-sync {__version__}"))
 
     # Imported only now, so that the first line is on the page while these load.
-    from tool.job import Job
     from tool.process import Ending, run_until_stopped
+    from tool.protocol.spec import Job
 
     try:
         ending = run_until_stopped(Job.parse(lifeline.job), print_json, lifeline)

@@ -4,16 +4,16 @@ import asyncio
 import time
 from contextlib import AsyncExitStack, closing
 
-from tool.choosing.chooser import Chooser
-from tool.choosing.report import Report
-from tool.copying.copier import Checkpoint, Copier
-from tool.copying.tally import Tally
+from tool.cache import Hints
+from tool.copy.copier import Checkpoint, Copier
+from tool.copy.tally import Tally
 from tool.errors import ToolError
-from tool.events import Chosen, Emit, Finished, Selected
-from tool.hints import Hints
 from tool.http.retry import Retries
 from tool.inspection import inspect
-from tool.job import Job
+from tool.protocol.events import Chosen, Emit, Finished, Selected
+from tool.protocol.spec import Job
+from tool.select.chooser import Chooser
+from tool.select.report import Report
 from tool.stores.pool import Stores
 from tool.tasks import spawn, spawning
 from tool.units import count

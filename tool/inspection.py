@@ -1,8 +1,8 @@
 """Tests the connection to one registry, and lists what it holds."""
 
 from tool.errors import DnsError, GaveUpError, SignInError, TlsError, ToolError, UnreachableError
-from tool.events import Emit, Finished, Inspected
-from tool.reference import Location, is_repository
+from tool.oci.reference import Location, is_repository
+from tool.protocol.events import Emit, Finished, Inspected
 from tool.stores.base import Store
 from tool.stores.pool import Stores
 from tool.units import count

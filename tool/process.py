@@ -7,10 +7,10 @@ import sys
 from contextlib import AsyncExitStack
 from typing import NamedTuple, NoReturn
 
-from tool.events import Emit, Finished
 from tool.http.routes import dial_ahead
-from tool.job import Job
-from tool.lifeline import Lifeline
+from tool.protocol.events import Emit, Finished
+from tool.protocol.pipe import Lifeline
+from tool.protocol.spec import Job
 
 _left_open = AsyncExitStack()  # the end of the process closes them sooner
 
@@ -38,7 +38,7 @@ def run_until_stopped(job: Job, emit: Emit, lifeline: Lifeline | None = None) ->
     import uvloop
 
     from tool import engine
-    from tool.checkpoints import Checkpoints
+    from tool.protocol.checkpoints import Checkpoints
 
     checkpoint = Checkpoints(lifeline, emit).reach if lifeline else engine.no_checkpoint
     # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.

@@ -1,1 +1,1 @@
-"""Signing in, users and their API tokens."""
+"""Users, their roles and API tokens, and signing in."""

@@ -9,10 +9,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from portal.accounts.forms import NewUserForm, UserForm
-from portal.admin_filters import titled
-from portal.roles import ADMINISTRATOR
+from portal.accounts.roles import ADMINISTRATOR
+from portal.ui.admin_filters import titled
 
-admin.site.unregister([Group, User])  # the roles are fixed: portal/roles.py
+admin.site.unregister([Group, User])  # the roles are fixed: portal/accounts/roles.py
 
 
 @admin.register(User)

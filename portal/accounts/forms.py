@@ -6,8 +6,8 @@ from django.contrib.auth.models import Group, User
 from django.core.exceptions import ValidationError
 from django.utils.html import format_html
 
-from portal.models import ApiToken
-from portal.roles import ADMINISTRATOR, DESCRIPTIONS
+from portal.accounts.roles import ADMINISTRATOR, DESCRIPTIONS
+from portal.accounts.tokens import ApiToken
 
 
 class SignInForm(AuthenticationForm):

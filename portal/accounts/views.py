@@ -11,8 +11,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from portal.accounts.forms import SignInForm, TokenForm
-from portal.models import ApiToken
-from portal.pages import Request
+from portal.accounts.tokens import ApiToken
+from portal.ui.pages import Request
 
 sign_in = auth.LoginView.as_view(template_name="portal/login.html", form_class=SignInForm)
 

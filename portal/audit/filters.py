@@ -1,7 +1,7 @@
 from django import forms
 
 from portal.audit.models import AuditEntry, SignIn
-from portal.filters import ListFilter, NameField, OneOf
+from portal.history.filters import ListFilter, NameField, OneOf
 
 
 class AuditFilter(ListFilter[AuditEntry]):

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from portal.indexing import SearchField, filter_indexes
+from portal.history.indexes import SearchField, filter_indexes
 
 
 class AuditEntry(models.Model):

@@ -8,8 +8,8 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 
 from portal.accounts.throttle import known_name
-from portal.addresses import client_address
 from portal.audit.models import SignIn
+from portal.server.addresses import client_address
 
 
 @receiver(user_logged_in)

@@ -11,9 +11,9 @@ from django.core.management import get_commands
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 
-from portal.addresses import client_address
 from portal.audit.models import AuditEntry
-from portal.middleware import Handler
+from portal.server.addresses import client_address
+from portal.ui.middleware import Handler
 
 _request: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 

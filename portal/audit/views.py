@@ -1,8 +1,8 @@
 from django.http import HttpRequest, HttpResponse
 
+from portal.accounts.roles import requires
 from portal.audit.filters import AuditFilter, SignInFilter
-from portal.lists import render_list
-from portal.roles import requires
+from portal.history.lists import render_list
 
 
 @requires("audit.view_auditentry")

@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from django_q import admin as django_q_admin
 from django_q.models import Failure, OrmQ, Schedule, Success
 
-from portal.history_admin import SINCE, HistoryAdmin, links_for
+from portal.history.admin import SINCE, HistoryAdmin, links_for
 from portal.jobs.filters import JobFilter
 from portal.jobs.models import Status, TaskRun, Trigger
 from portal.templatetags.portal import badge, moment

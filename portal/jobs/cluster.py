@@ -22,11 +22,11 @@ from django_q.scheduler import scheduler
 from django_q.worker import worker
 from setproctitle import getproctitle, setproctitle
 
-from portal.jobs import chores, runner
+from portal.jobs import periodic, runner
 from portal.jobs.broker import LeaseBroker
 from portal.jobs.forksafe import FileLock, Flag, shared_value
 from portal.jobs.models import Cluster
-from portal.supervisor import Service
+from portal.server.supervisor import Service
 
 FORGET_AFTER = timedelta(days=1)
 
@@ -84,7 +84,7 @@ class Lane(Sentinel):  # type: ignore[misc]
         state = {"seen_at": Now(), "draining": self.stop_event.is_set()}
         with transaction.atomic():
             if not Cluster.objects.filter(pk=self.cluster_id).update(**state):
-                chores.schedule()
+                periodic.schedule()
                 Cluster.objects.create(
                     pk=self.cluster_id, pid=self.pid, workers=Conf.WORKERS, **here
                 )

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from django import forms
 from django.db.models import F, Max, Min, Q, QuerySet
 
-from portal.filters import ListFilter, NameField, OneOf
+from portal.history.filters import ListFilter, NameField, OneOf
+from portal.history.paging import Cursor
 from portal.jobs.models import Status, TaskRun, Trigger
-from portal.paging import Cursor
 
 Run = TypeVar("Run", bound=TaskRun)
 OUT_OF_TURN = 3000  # numbers follow the clock to within this many runs: more than a batch holds

@@ -18,7 +18,7 @@ from django.utils.safestring import mark_safe
 from portal.audit.trail import record
 from portal.jobs.models import TaskRun
 from portal.jobs.views import visible_run
-from portal.pages import Request, whole_number
+from portal.ui.pages import Request, whole_number
 
 LINES_A_PAGE = 500
 LINES_A_CHUNK = 5000

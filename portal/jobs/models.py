@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
-from portal.indexing import filter_indexes
+from portal.history.indexes import filter_indexes
 
 if TYPE_CHECKING:
     from portal.jobs.kinds import Job

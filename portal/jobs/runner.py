@@ -19,7 +19,7 @@ from portal.jobs.forksafe import Flag
 from portal.jobs.kinds import CannotStart, Verdict
 from portal.jobs.lease import Lease, LeaseLost
 from portal.jobs.models import Status, TaskRun
-from portal.jobs.transcript import Transcript
+from portal.jobs.output import Transcript
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -10,10 +10,10 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
+from portal.accounts.roles import requires
 from portal.jobs import lanes, queue
 from portal.jobs.models import Batch, Status, TaskRun
-from portal.pages import Request, render_live, whole_number
-from portal.roles import requires
+from portal.ui.pages import Request, render_live, whole_number
 
 LINES_AT_ONCE = 500
 SHARE_RESULTS_FOR = 1  # second

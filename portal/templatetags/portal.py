@@ -8,7 +8,7 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 
-from portal.navigation import menu_for
+from portal.ui.navigation import menu_for
 
 register = template.Library()
 

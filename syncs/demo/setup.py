@@ -6,10 +6,10 @@ from django.contrib.auth.models import Group, User
 
 from portal.jobs.models import Trigger
 from portal.jobs.queue import Caller
-from syncs.apply import apply
+from syncs.config.apply import apply
 from syncs.demo.images import layer, write_repository
 from syncs.models import SyncPlan
-from syncs.starting import start_plans
+from syncs.runs.submit import start_plans
 
 USERS = {"admin": "Administrator", "operator": "Operator", "auditor": "Auditor", "viewer": "Viewer"}
 SERVICES = ["api", "cart", "catalog", "checkout", "gateway", "payments", "search", "web"]

@@ -1,0 +1,1 @@
+"""Lists of runs and image results, and the trace of a digest."""

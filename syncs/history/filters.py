@@ -7,11 +7,11 @@ from django.db.models import BigIntegerField, F, Prefetch, Q, QuerySet, prefetch
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import Exact
 
-from portal.filters import ListFilter, NameField, OneOf
-from portal.indexing import SORTED_TIME, Unindexed
+from portal.history.filters import ListFilter, NameField, OneOf
+from portal.history.indexes import SORTED_TIME, Unindexed
+from portal.history.paging import Cursor
 from portal.jobs.filters import BaseRunFilter
 from portal.jobs.models import TaskRun
-from portal.paging import Cursor
 from syncs.history.search import ways_to_match
 from syncs.models import ImageResult, RunRegion, SyncRun
 from syncs.models.images import Outcome

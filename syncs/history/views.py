@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 
-from portal.lists import render_list
-from portal.roles import requires
+from portal.accounts.roles import requires
+from portal.history.lists import render_list
 from syncs.history.filters import ImageFilter, RunFilter, TraceFilter
 
 

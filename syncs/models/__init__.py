@@ -1,9 +1,9 @@
 from syncs.models.credentials import Credential
+from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImageResult, RunRegion, SyncRun
-from syncs.notices import models as notices
 
 __all__ = [
     "Credential",
@@ -11,6 +11,8 @@ __all__ = [
     "ImageResult",
     "Inspection",
     "LeftOut",
+    "Notice",
+    "NoticeTarget",
     "PreviewImage",
     "Region",
     "Registry",
@@ -18,5 +20,4 @@ __all__ = [
     "RunRegion",
     "SyncPlan",
     "SyncRun",
-    "notices",
 ]

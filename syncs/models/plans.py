@@ -15,9 +15,9 @@ from django.utils import timezone
 from syncs import cron
 from syncs.models.registries import Registry
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
-from tool.job import Job
-from tool.reference import Location
-from tool.selection import names_and_globs
+from tool.oci.reference import Location
+from tool.protocol.spec import Job
+from tool.protocol.tags import names_and_globs
 
 FIELD_OF_JOB_KEY = {
     "source": "source_path",

@@ -9,7 +9,7 @@ from django.db.models.functions import Lower
 
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
 from syncs.validation import validate_ca_bundle, validate_size
-from tool.reference import LAYOUT
+from tool.oci.reference import LAYOUT
 
 
 class Region(models.Model):

@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import F, Q
 
-from portal.indexing import SearchField, filter_indexes
+from portal.history.indexes import SearchField, filter_indexes
 from portal.jobs.models import TaskRun
 from syncs.models.images import ImageRow, Outcome
 

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from portal.jobs.last_runs import last_run_link, with_last_run
-from portal.jobs.pages import follow
+from portal.jobs.redirects import follow
+from syncs.models.notices import Notice, NoticeTarget
 from syncs.notices.announcing import send_tests
 from syncs.notices.forms import TargetForm
-from syncs.notices.models import Notice, NoticeTarget
 
 
 @admin.register(NoticeTarget)

@@ -9,7 +9,7 @@ from django.db import transaction
 from portal.jobs import queue
 from portal.jobs.models import Batch, Status, TaskRun, Trigger
 from portal.jobs.queue import Caller
-from syncs.notices.models import Notice, NoticeTarget
+from syncs.models.notices import Notice, NoticeTarget
 
 logger = logging.getLogger(__name__)
 TIMEOUT = 120  # the sender gives up long before, so that the attempt can be repeated

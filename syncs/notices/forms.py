@@ -8,9 +8,9 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from portal.encryption import encrypt
-from syncs.forms.fields import SecretField
-from syncs.notices.models import NoticeTarget
+from syncs.models.notices import NoticeTarget
 from syncs.notices.signing import PREFIX, key_of
+from syncs.registries.fields import SecretField
 
 LEAST_KEY_BYTES = 16
 

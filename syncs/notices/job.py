@@ -10,9 +10,9 @@ from django.contrib.auth.models import User
 from portal.encryption import decrypt
 from portal.jobs.kinds import CannotStart, Event, Verdict
 from portal.jobs.models import Status
-from syncs.jobs.base import ToolJob
+from syncs.models.notices import Notice, NoticeTarget
 from syncs.notices import messages
-from syncs.notices.models import Notice, NoticeTarget
+from syncs.tool_job import ToolJob
 from tool.units import format_duration
 
 RETRY_AFTER = (5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)  # seconds

@@ -7,10 +7,10 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import Case, When
 from django.urls import reverse
 
-from syncs.api.schemas import RunOut
+from syncs.history.schemas import RunOut
 from syncs.models import SyncRun
 from syncs.models.images import Outcome
-from syncs.notices.models import Notice
+from syncs.models.notices import Notice
 from tool.units import format_duration, format_size
 
 MOST_RESULTS = 1000

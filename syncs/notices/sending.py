@@ -15,9 +15,9 @@ import requests
 
 from syncs.notices.signing import signed_headers
 from tool import __version__
-from tool.events import Finished
-from tool.lifeline import Lifeline
-from tool.printers import print_json
+from tool.protocol.events import Finished
+from tool.protocol.pipe import Lifeline
+from tool.protocol.printers import print_json
 
 TIMEOUT = 15  # seconds of silence
 DEADLINE = 45  # seconds in all

@@ -1,1 +1,1 @@
-"""Times transship-sync beside skopeo and crane: `python -m tests.benchmarks --help`."""
+"""Benchmarks of the engine, the portal and exports. docs/performance.md has the method."""

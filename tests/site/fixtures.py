@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from portal.models import ApiToken
+from portal.accounts.tokens import ApiToken
 from tests.site.postgres import Postgres
 from tests.site.server import Server, sharing_the_test_database
 from tests.site.setup import add_region, make_user

@@ -14,9 +14,9 @@ from portal.jobs.broker import LeaseBroker
 from portal.jobs.models import Cluster, TaskRun, Trigger
 from portal.jobs.queue import Caller
 from portal.jobs.runner import execute
-from syncs.forms.release import ReleaseForm
 from syncs.models import Credential, Destination, Region, Registry, SyncPlan
-from syncs.starting import start_sync
+from syncs.releases.forms import ReleaseForm
+from syncs.runs.submit import start_sync
 from tests.support.waiting import wait_for
 
 COMMAND = Caller(None, Trigger.COMMAND)

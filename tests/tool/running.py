@@ -10,8 +10,8 @@ import uvloop
 
 from tests.support.registry import PASSWORD
 from tool import engine
-from tool.events import as_dict
-from tool.job import Job
+from tool.protocol.events import as_dict
+from tool.protocol.spec import Job
 
 COMMAND = [sys.executable, "-P", "-m", "tool"]
 

@@ -20,7 +20,11 @@ def test_nothing_is_written_or_moved_before_the_portal_has_stored_it(job, east, 
     old = west.push(ns, "v1", image((ns, "old")))
     with child(job) as tool:
         first = tool.read_until("checkpoint")
-        assert [e["event"] for e in tool.events[-3:]] == ["chosen", "selected", "checkpoint"]
+        assert [e["event"] for e in tool.events[-3:]] == [
+            "chosen",
+            "selected",
+            "checkpoint",
+        ]
         assert west.requests("POST") == []
         tool.tell({"stored": first["n"]})
 
@@ -89,7 +93,7 @@ def test_without_overwrite_a_different_tag_is_a_conflict_showing_both_digests(ea
     ("modules", "unwanted"),
     [
         ("tool.process, tool.cli.jobs, tool.cli.output", "asyncio pycurl"),
-        ("tool.child, tool.engine, tool.checkpoints", "yaml rich regex semantic_version"),
+        ("tool.child, tool.engine, tool.protocol.checkpoints", "yaml rich regex semantic_version"),
     ],
 )
 def test_heavy_modules_are_loaded_only_when_used(modules, unwanted):

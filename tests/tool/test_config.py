@@ -5,12 +5,13 @@ import json
 import pytest
 
 from tests.support.tokens import basic_authorization
-from tool import config, files
+from tool import config
 from tool.cli.arguments import parse_arguments
 from tool.cli.jobs import job_from
+from tool.config import files
 from tool.errors import ConfigError
-from tool.job import Job
-from tool.reference import Location
+from tool.oci.reference import Location
+from tool.protocol.spec import Job
 
 
 @pytest.fixture

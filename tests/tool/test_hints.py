@@ -2,11 +2,11 @@
 
 from contextlib import closing
 
-from tool.hints import Hints
+from tool.cache import Hints
 
 
 def test_the_stalest_hints_go(tmp_path, monkeypatch):
-    monkeypatch.setattr("tool.hints.MOST_HINTS", 3)
+    monkeypatch.setattr("tool.cache.MOST_HINTS", 3)
     with closing(Hints(str(tmp_path))) as hints:
         for key in "abcad":
             hints.set(key, "here")

@@ -14,7 +14,7 @@ from tests.support.tokens import basic_authorization
 from tests.support.waiting import free_port
 from tests.tool.running import child, job_for, mirror, rule, run
 from tool.http import routes
-from tool.job import Job
+from tool.protocol.spec import Job
 
 
 @pytest.mark.parametrize(

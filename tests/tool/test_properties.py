@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from tests.support.images import artifact, image, index, layer
 from tests.tool.faulty import error
 from tests.tool.running import mirror
-from tool.choosing.newest import pick_newest
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
-from tool.job import Job
-from tool.reference import Location, Reference, normalize_host
-from tool.selection import TagSelection
+from tool.oci.reference import Location, Reference, normalize_host
+from tool.protocol.spec import Job
+from tool.protocol.tags import TagSelection
+from tool.select.newest import pick_newest
 from tool.units import format_duration, format_size, parse_size
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)

@@ -5,8 +5,8 @@ import pytest
 from tests.support.images import artifact, attestation, image, index
 from tests.tool.running import mirror, rule, sync
 from tool.errors import ChoiceError, ConfigError
-from tool.job import Job
-from tool.selection import TagSelection
+from tool.protocol.spec import Job
+from tool.protocol.tags import TagSelection
 
 TAGS = ["1.9.0", "1.10.0", "v1.11.0", "2.0.0-rc.1", "latest", "1.2", "1.2-alpine", "20240131"]
 
@@ -51,7 +51,7 @@ def test_a_bad_selection_names_its_field(key, value):
 
 
 def test_a_runaway_regex_is_stopped(monkeypatch):
-    monkeypatch.setattr("tool.selection.REGEX_SECONDS", 0.01)
+    monkeypatch.setattr("tool.protocol.tags.REGEX_SECONDS", 0.01)
     with pytest.raises(ChoiceError, match="takes too long"):
         select(["a" * 100 + "-"], regex=r"^(a|aa)+$")
 

@@ -13,8 +13,8 @@ def main() -> NoReturn:
     from tool.cli.jobs import job_from
     from tool.cli.output import Output
     from tool.errors import ConfigError
-    from tool.events import Finished
     from tool.process import Ending, run_until_stopped
+    from tool.protocol.events import Finished
 
     output = Output(arguments)
     try:

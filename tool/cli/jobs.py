@@ -6,13 +6,14 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from tool import config, files
+from tool import config
+from tool.config import files
 from tool.config.docker import DockerConfig
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
-from tool.job import Job
-from tool.reference import LAYOUT, Location, normalize_host
-from tool.selection import TagSelection, names_and_globs
+from tool.oci.reference import LAYOUT, Location, normalize_host
+from tool.protocol.spec import Job
+from tool.protocol.tags import TagSelection, names_and_globs
 
 _ACCOUNT_KEYS = ("username", "password", "identity_token", "helper")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from tool.errors import ConfigError
-from tool.events import Emit, Event, Finished, Image
-from tool.printers import print_json, print_line, print_text
+from tool.protocol.events import Emit, Event, Finished, Image
+from tool.protocol.printers import print_json, print_line, print_text
 
 
 class Output:

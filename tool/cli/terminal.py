@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rich import progress as bars
 
-from tool.events import Emit, Event, Progress
+from tool.protocol.events import Emit, Event, Progress
 from tool.units import format_size
 
 _STYLES = {"warning": "yellow", "error": "red"}

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tool import files
+from tool.config import files
 from tool.config.auth import read_registry, with_lower_keys
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
-from tool.fields import Fields
-from tool.reference import Location
+from tool.oci.reference import Location
+from tool.protocol.fields import Fields
 
 File = str | os.PathLike[str]
 

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tool import files
+from tool.config import files
 from tool.config.variables import expand_whole
 from tool.errors import ConfigError
-from tool.fields import Fields
-from tool.job import RegistrySettings
+from tool.protocol.fields import Fields
+from tool.protocol.spec import RegistrySettings
 
 _SECRETS = ("username", "password", "identity_token")
 _KEYS = (*(key for key in RegistrySettings._fields if key != "directory"), "ca_file")

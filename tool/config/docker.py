@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tool import files
+from tool.config import files
 from tool.errors import ConfigError
-from tool.reference import normalize_host
+from tool.oci.reference import normalize_host
 
 
 class DockerConfig:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from tool.config.variables import expand_all
 from tool.errors import ConfigError
-from tool.fields import Fields
-from tool.job import Image, Rule
-from tool.reference import DOCKER_HUB, LAYOUT, Location, looks_like_host, split_reference
+from tool.oci.reference import DOCKER_HUB, LAYOUT, Location, looks_like_host, split_reference
+from tool.protocol.fields import Fields
+from tool.protocol.spec import Image, Rule
 
 
 class Written(NamedTuple):

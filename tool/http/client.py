@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
+from tool.cache import Hints
 from tool.errors import (
     DeniedError,
     DnsError,
@@ -12,8 +13,6 @@ from tool.errors import (
     ToolError,
     TransientError,
 )
-from tool.events import Log
-from tool.hints import Hints
 from tool.http.limits import Gate, Limits
 from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
 from tool.http.refusals import refusal
@@ -22,7 +21,8 @@ from tool.http.signin import Challenge, SignIn
 from tool.http.tokens import Token, Tokens
 from tool.http.transport import Transport
 from tool.http.urls import Url, api_root
-from tool.job import RegistrySettings
+from tool.protocol.events import Log
+from tool.protocol.spec import RegistrySettings
 from tool.tasks import shared, spawn
 
 NEAR_SECONDS = 0.03

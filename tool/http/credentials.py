@@ -8,8 +8,8 @@ from asyncio.subprocess import PIPE
 from typing import NamedTuple
 
 from tool.errors import SignInError, printable
-from tool.job import RegistrySettings
-from tool.reference import DOCKER_HUB
+from tool.oci.reference import DOCKER_HUB
+from tool.protocol.spec import RegistrySettings
 
 HELPER_SECONDS = 60
 HUB_LOGIN = "https://index.docker.io/v1/"

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from tool.errors import StoreError, ThrottledError
 from tool.http.messages import Request
-from tool.job import RegistrySettings
+from tool.protocol.spec import RegistrySettings
 from tool.units import format_duration
 
 FEWEST_CONNECTIONS = 10

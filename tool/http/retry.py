@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeVar
 
 from tool.errors import DnsError, GaveUpError, ThrottledError, TransientError
-from tool.events import Emit, Log
+from tool.protocol.events import Emit, Log
 from tool.units import format_duration
 
 T = TypeVar("T")

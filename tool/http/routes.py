@@ -6,10 +6,10 @@ import threading
 from contextlib import closing, suppress
 from functools import cache
 
+from tool.cache import Hints
 from tool.errors import StoreError
-from tool.hints import Hints
 from tool.http.urls import Url, api_root
-from tool.job import Job
+from tool.protocol.spec import Job
 
 MOST_DIALS = 16
 DIAL_SECONDS = 0.4  # then libcurl takes over, which races addresses and names what went wrong

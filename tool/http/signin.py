@@ -6,16 +6,16 @@ import time
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
+from tool.cache import Hints
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
-from tool.hints import Hints
 from tool.http.credentials import Credentials, credentials_for
 from tool.http.messages import REDIRECTS, Request, Response, Scopes
 from tool.http.refusals import refusal
 from tool.http.routes import realm_hint
 from tool.http.transport import Transport
 from tool.http.urls import Url
-from tool.job import RegistrySettings
-from tool.manifest import parse_object
+from tool.oci.manifest import parse_object
+from tool.protocol.spec import RegistrySettings
 from tool.tasks import Once, shared, spawn
 
 MAX_TOKEN_REPLY = 2**20

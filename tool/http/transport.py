@@ -13,7 +13,7 @@ from tool.http.messages import Request, Response, Stream
 from tool.http.routes import DIAL_SECONDS, Dial, dials, proxy_for
 from tool.http.trust import authorities_file
 from tool.http.urls import Url
-from tool.job import RegistrySettings
+from tool.protocol.spec import RegistrySettings
 
 CONNECT_SECONDS = 10
 KEPT_CONNECTIONS = 256

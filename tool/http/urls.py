@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from urllib.parse import quote, urljoin, urlsplit
 
 from tool.errors import StoreError
-from tool.reference import DOCKER_HUB
+from tool.oci.reference import DOCKER_HUB
 
 ILLEGAL_ADDRESS = "The registry points to an address that is not legal."
 _PORTS = {"http": 80, "https": 443}

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from tool.errors import ToolError
 from tool.http.retry import Retries
-from tool.manifest import Descriptor, Manifest
-from tool.reference import Location
+from tool.oci.manifest import Descriptor, Manifest
+from tool.oci.reference import Location
 from tool.tasks import Once
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 
 from tool.errors import ContentError, TransientError
 from tool.http.retry import Attempts
-from tool.manifest import Descriptor, Hasher
+from tool.oci.manifest import Descriptor, Hasher
 from tool.stores.base import Repository
 
 HEADWAY = 2**18  # a download that got this much further starts with a clean record

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tool.errors import ContentError
-from tool.manifest import MAX_INDEX_DEPTH, Descriptor, Manifest
+from tool.oci.manifest import MAX_INDEX_DEPTH, Descriptor, Manifest
 from tool.stores.base import Repository
 from tool.tasks import each
 

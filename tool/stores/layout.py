@@ -9,9 +9,9 @@ from pathlib import Path
 from tool.errors import ContentError, NotFoundError
 from tool.http.limits import Bandwidth
 from tool.http.retry import Retries
-from tool.job import RegistrySettings
-from tool.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
-from tool.reference import is_digest, is_repository
+from tool.oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
+from tool.oci.reference import is_digest, is_repository
+from tool.protocol.spec import RegistrySettings
 from tool.stores.base import Repository, Store, Upload
 from tool.stores.disk import disk_errors, new_file, write_file
 from tool.stores.layout_index import LayoutIndex

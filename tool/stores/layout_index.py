@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from tool.manifest import Descriptor, Manifest
-from tool.reference import is_tag
+from tool.oci.manifest import Descriptor, Manifest
+from tool.oci.reference import is_tag
 from tool.stores.disk import disk_errors, write_file
 
 REF_NAME = "org.opencontainers.image.ref.name"

@@ -7,7 +7,7 @@ from tool.errors import ContentError, StoreError
 from tool.http.client import Client
 from tool.http.messages import Request, Response
 from tool.http.urls import Url
-from tool.manifest import parse_object
+from tool.oci.manifest import parse_object
 
 PAGE_SIZE = 1000
 MAX_PAGES = 10_000

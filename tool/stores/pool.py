@@ -1,11 +1,11 @@
 """The stores of one job: one for each host and user."""
 
-from tool.hints import Hints
+from tool.cache import Hints
 from tool.http.client import Client
 from tool.http.limits import Limits
 from tool.http.retry import Retries
-from tool.job import Job, RegistrySettings
-from tool.reference import Location
+from tool.oci.reference import Location
+from tool.protocol.spec import Job, RegistrySettings
 from tool.stores.base import Repository, Store
 from tool.stores.registry import Registry
 from tool.tasks import together

@@ -16,9 +16,9 @@ from tool.errors import (
 )
 from tool.http.client import Client
 from tool.http.messages import Request, Response, Scopes
-from tool.job import RegistrySettings
-from tool.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
-from tool.reference import DOCKER_HUB, is_digest, is_tag
+from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
+from tool.oci.reference import DOCKER_HUB, is_digest, is_tag
+from tool.protocol.spec import RegistrySettings
 from tool.stores.base import Repository, Store, Upload
 from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, read_list, read_page, sized_page
 from tool.stores.uploads import RegistryUpload

@@ -6,7 +6,7 @@ from contextlib import suppress
 from tool.errors import ToolError
 from tool.http.client import Client
 from tool.http.messages import Request, Response, Stream
-from tool.manifest import Descriptor
+from tool.oci.manifest import Descriptor
 
 LARGEST_MULTIPLEXED = 2**15  # servers take as little as 1 MB a round trip on one connection
 _OCTETS = {"Content-Type": "application/octet-stream"}

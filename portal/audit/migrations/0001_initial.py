@@ -1,7 +1,7 @@
 import django.utils.timezone
 from django.db import migrations, models
 
-import portal.indexing
+import portal.history.indexes
 
 
 class Migration(migrations.Migration):
@@ -46,7 +46,9 @@ class Migration(migrations.Migration):
                 ("subject", models.TextField()),
                 (
                     "subject_key",
-                    portal.indexing.SearchField(editable=False, max_length=300, of="subject"),
+                    portal.history.indexes.SearchField(
+                        editable=False, max_length=300, of="subject"
+                    ),
                 ),
                 (
                     "url",

@@ -3,11 +3,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from portal import keys
 from portal.audit.trail import record
 from portal.encryption import WrongKey, reencrypt_all
 from portal.jobs.models import Cluster
-from portal.startup import migrate
+from portal.server import keys
+from portal.server.startup import migrate
 
 
 class Command(BaseCommand):

@@ -3,9 +3,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from portal import startup, web
 from portal.jobs.cluster import lane_services
-from portal.supervisor import Service, Supervisor
+from portal.server import startup, web
+from portal.server.supervisor import Service, Supervisor
 
 
 class Command(BaseCommand):

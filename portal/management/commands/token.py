@@ -3,8 +3,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from portal.models import ApiToken
-from portal.startup import prepare_database
+from portal.accounts.tokens import ApiToken
+from portal.server.startup import prepare_database
 
 MAX_DAYS = 36_500
 MAX_NAME_LENGTH = 100

@@ -1,7 +1,7 @@
 from typing import Any
 
 from portal.management.commands import serve
-from portal.supervisor import Supervisor
+from portal.server.supervisor import Supervisor
 
 
 class Command(serve.Command):

@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from portal.jobs.cluster import lane_services
-from portal.startup import prepare_database
-from portal.supervisor import Supervisor
+from portal.server.startup import prepare_database
+from portal.server.supervisor import Supervisor
 
 
 class Command(BaseCommand):

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from portal.startup import prepare_database
-from syncs.apply import apply
-from tool import files
+from portal.server.startup import prepare_database
+from syncs.config.apply import apply
+from tool.config import files
 from tool.errors import ConfigError
 
 

@@ -9,7 +9,7 @@ from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
 from portal.management.commands import serve
-from portal.startup import prepare_database
+from portal.server.startup import prepare_database
 from syncs.demo.setup import USERS, create_samples, reset_users
 
 REAL_DATA = (  # how the names of the variables start

@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from portal.startup import prepare_database
-from syncs.apply import Changes, apply
-from syncs.importing import Conversion
+from portal.server.startup import prepare_database
+from syncs.config.apply import Changes, apply
+from syncs.config.importing import Conversion
 from tool import config as syncer_files
 from tool.errors import ConfigError
-from tool.job import Job
-from tool.reference import normalize_host
+from tool.oci.reference import normalize_host
+from tool.protocol.spec import Job
 
 
 class Command(BaseCommand):

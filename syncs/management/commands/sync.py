@@ -8,9 +8,9 @@ from django.db import InterfaceError, OperationalError, connection
 from portal.jobs.lanes import hold_up
 from portal.jobs.models import Batch, Status, TaskRun, Trigger
 from portal.jobs.queue import Caller, Refused
-from portal.startup import prepare_database
+from portal.server.startup import prepare_database
 from syncs.models import SyncPlan
-from syncs.starting import start_plans
+from syncs.runs.submit import start_plans
 
 
 class Command(BaseCommand):

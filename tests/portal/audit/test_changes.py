@@ -9,9 +9,9 @@ from django.core.management import CommandError, call_command
 
 from portal.audit.models import AuditEntry
 from portal.encryption import encrypt
-from portal.history_admin import HistoryAdmin
+from portal.history.admin import HistoryAdmin
 from syncs.models import Credential, Region
-from syncs.notices.models import NoticeTarget
+from syncs.models.notices import NoticeTarget
 from tests.site.setup import RELEASE, act, add_plan, make_user
 from tests.syncs.history.records import listed
 

@@ -11,7 +11,7 @@ from tests.support.waiting import wait_for
 
 CHILD = """
 import json, os, pathlib, sys, time
-from tool.lifeline import Lifeline
+from tool.protocol.pipe import Lifeline
 
 def say(event, **fields):
     print(json.dumps({"event": event, **fields}), flush=True)

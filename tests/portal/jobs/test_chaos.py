@@ -12,8 +12,8 @@ from http.client import HTTPException
 
 from django.db import connection
 
+from portal.accounts.tokens import ApiToken
 from portal.jobs.models import UNFINISHED, TaskRun
-from portal.models import ApiToken
 from syncs.models import SyncRun
 from tests.portal.jobs.scripts import submit_script
 from tests.site.server import kill

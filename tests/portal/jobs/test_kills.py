@@ -7,8 +7,8 @@ import time
 import pytest
 from django.db import connection
 
+from portal.accounts.tokens import ApiToken
 from portal.jobs.models import Cluster, TaskRun
-from portal.models import ApiToken
 from tests.portal.jobs.scripts import pids_of, submit_held, submit_script
 from tests.site.server import is_alive, kill
 from tests.site.setup import finished, lapse, make_user, output_of, worked

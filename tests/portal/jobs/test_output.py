@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from portal.jobs.transcript import MAX_LINE_LENGTH, Transcript
+from portal.jobs.output import MAX_LINE_LENGTH, Transcript
 from tests.portal.jobs.scripts import submit_script
 from tests.site.setup import output_of, worked
 
@@ -90,7 +90,7 @@ def test_a_fault_in_the_portal_fails_the_run_and_frees_its_slot():
 
 def test_the_rate_follows_the_clock_and_falls_when_nothing_moves(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now)
-    monkeypatch.setattr("portal.jobs.transcript.time", clock)
+    monkeypatch.setattr("portal.jobs.output.time", clock)
     run = submit_script()
     transcript, rates = Transcript(run), {}
     for now, done in ((0, 0), (0.25, 4000), (2, None), (4, None), (8, None)):

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from portal.filters import DateRangeForm
+from portal.history.filters import DateRangeForm
 from tests.syncs.history.records import add_image, add_run, listed
 
 LISTS = ["/runs/", "/images/", "/trace/", "/audit/", "/sign-ins/"]

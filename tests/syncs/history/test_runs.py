@@ -7,7 +7,7 @@ from portal.jobs.models import Trigger
 from portal.jobs.queue import Caller
 from syncs.history.filters import RunFilter
 from syncs.models import Region, Registry
-from syncs.starting import start_plans
+from syncs.runs.submit import start_plans
 from tests.portal.jobs.scripts import submit_script
 from tests.site.setup import add_plan, make_user
 from tests.syncs.history.records import NOON, add_run, link, listed

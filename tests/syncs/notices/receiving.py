@@ -10,7 +10,7 @@ from portal.encryption import encrypt
 from portal.jobs import queue
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Status, TaskRun
-from syncs.notices.models import NoticeTarget
+from syncs.models.notices import NoticeTarget
 from tests.site.setup import start_release, work
 
 SECRET = "whsec_c2lnbmluZy1zZWNyZXQtb2YtdGhlLXRlc3Rz"

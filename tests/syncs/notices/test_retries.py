@@ -7,8 +7,8 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from portal.encryption import encrypt
+from syncs.models.notices import NoticeTarget
 from syncs.notices import job
-from syncs.notices.models import NoticeTarget
 from tests.site.setup import finished, output_of, work
 from tests.support.waiting import free_port, wait_for
 from tests.syncs.notices.receiving import SECRET, TOKEN, add_target, deliver, end_sync

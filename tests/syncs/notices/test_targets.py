@@ -4,7 +4,7 @@ import pytest
 
 from portal.audit.models import AuditEntry
 from portal.encryption import decrypt
-from syncs.notices.models import Notice, NoticeTarget
+from syncs.models.notices import Notice, NoticeTarget
 from tests.site.setup import act, work
 from tests.syncs.notices.receiving import SECRET, TOKEN, add_target
 

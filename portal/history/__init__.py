@@ -1,0 +1,1 @@
+"""What every list of history shares: filters, indexes, paging, its page and its admin."""

@@ -1,0 +1,1 @@
+"""What every page shares: the menu, helpers for views, middleware and time zones."""

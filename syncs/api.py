@@ -1,0 +1,5 @@
+from ninja import Router
+
+router = Router()
+for feature in ("runs", "batches", "plans"):
+    router.add_router("", f"syncs.{feature}.api.router")

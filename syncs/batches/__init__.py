@@ -1,0 +1,1 @@
+"""The API that submits plans and releases together."""

@@ -1,0 +1,150 @@
+"""Creates or updates the set-up from plain data, through the same forms as the admin."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
+from django.db import models, transaction
+
+from portal.ui.validation import messages_by_field
+from syncs.models import Credential, Region, Registry, SyncPlan
+from syncs.plans.entries import save_entry, save_plan
+from syncs.plans.forms import PlanForm
+from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
+from tool.config.files import read_text
+from tool.errors import ConfigError
+from tool.oci.reference import normalize_host
+from tool.protocol.fields import Fields
+
+PASSWORD_KEYS = ("password", "password_env", "password_file")
+
+Changes = dict[str, str]  # for each subject: "create", "update" or "keep"
+
+
+def apply(document: object, folder: Path, *, dry_run: bool = False) -> Changes:
+    """Applies all of it or, raising ConfigError, none. Files are named relative to `folder`.
+
+    A key that an entry leaves out keeps its value, and nothing that it leaves out is deleted.
+    """
+    sections = Fields(document, "The file", ("credentials", "regions", "plans"))
+    if not document:
+        raise ConfigError("The file is empty. It takes credentials, regions and plans.")
+    applier = _Applier(folder)
+    with transaction.atomic():
+        for entry in sections.items("credentials"):
+            applier.credential(entry)
+        for entry in sections.items("regions"):
+            applier.region(entry)
+        for entry in sections.items("plans"):
+            applier.plan(entry)
+        transaction.set_rollback(dry_run)
+    return applier.changes
+
+
+class _Applier:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.changes: Changes = {}
+        self._entered: dict[tuple[int, str], str] = {}  # passwords, by credential and host
+
+    def credential(self, entry: Any) -> None:
+        with _entry("credential", entry, "name", CredentialForm, *PASSWORD_KEYS) as (name, fields):
+            stored = Credential.objects.filter(name=name).first() or Credential()
+            with self._noting(f"credential {name}", stored):
+                password = self._password(fields)
+                save_entry(CredentialForm, stored, entry, password=password)
+            self._entered[stored.pk, stored.host] = password
+
+    def region(self, entry: Any) -> None:
+        with _entry("region", entry, "name", RegionForm, "registries") as (name, fields):
+            region = Region.objects.filter(name__iexact=name).first() or Region()
+            with self._noting(f"region {region.name or name}", region):
+                save_entry(RegionForm, region, entry, name=region.name or name)
+            for registry in fields.items("registries"):
+                self.registry(registry, region)
+
+    def registry(self, entry: Any, region: Region) -> None:
+        more = (*PASSWORD_KEYS, "ca_file")
+        with _entry("registry", entry, "host", RegistryForm, *more) as (host, fields):
+            host = normalize_host(host)
+            stored = Registry.objects.filter(host=host).first() or Registry()
+            values: dict[str, Any] = {"region": region.pk, "password": self._password(fields)}
+            if ca_file := fields.text("ca_file").strip():
+                values["ca_bundle"] = read_text(self.folder / ca_file)
+            if name := fields.text("credential").strip():
+                if not (credential := Credential.objects.filter(name=name).first()):
+                    raise ConfigError(f"There is no credential named {name!r}.")
+                values["credential"] = credential.pk
+            in_use: Any = values.get("credential", stored.credential_id)
+            values["password"] = values["password"] or self._entered.get((in_use, host), "")
+            with self._noting(f"registry {host}", stored):
+                save_entry(RegistryForm, stored, entry, **values)
+
+    def plan(self, entry: Any) -> None:
+        with _entry("plan", entry, "name", PlanForm, "destinations") as (name, _):
+            plan = SyncPlan.objects.filter(name=name).first() or SyncPlan()
+            with self._noting(f"plan {name}", plan):
+                save_plan(plan, entry)
+
+    def _password(self, fields: Fields) -> str:
+        if sum(bool(fields.text(key)) for key in PASSWORD_KEYS) > 1:
+            raise ConfigError(f"Give just one of {', '.join(PASSWORD_KEYS)}.")
+        if variable := fields.text("password_env").strip():
+            if not os.environ.get(variable):
+                raise ConfigError("The variable that password_env names is not set.")
+            return os.environ[variable]
+        if path := fields.text("password_file").strip():
+            return read_text(self.folder / path).rstrip("\n")
+        return fields.text("password")
+
+    @contextmanager
+    def _noting(self, subject: str, record: models.Model) -> Iterator[None]:
+        if subject in self.changes:
+            raise ConfigError("It is in the file twice.")
+        before = _state(record) if record.pk else None
+        yield
+        action = "create" if before is None else "keep" if before == _state(record) else "update"
+        self.changes[subject] = action
+
+
+@contextmanager
+def _entry(
+    kind: str, entry: Any, key: str, form: type[forms.ModelForm[Any]], *more_keys: str
+) -> Iterator[tuple[str, Fields]]:
+    """Checks an entry's keys, and names the entry in any error from the block."""
+    name = str(entry.get(key) or "").strip() if isinstance(entry, dict) else ""
+    known = dict.fromkeys([*(field for field in form.base_fields if field != "region"), *more_keys])
+    try:
+        fields = Fields(entry, "It", known)
+        if not name:
+            raise ConfigError(f"It needs a {key}.")
+        ProhibitNullCharactersValidator()(name)
+        yield name, fields
+    except (ConfigError, ValidationError) as error:
+        shown = name.rpartition("@")[2] if kind == "registry" else name  # never user:password@
+        raise ConfigError(f"{kind} {shown or 'entry'}: {_explain(error)}") from None
+
+
+def _explain(error: ConfigError | ValidationError) -> str:
+    if isinstance(error, ConfigError):
+        return str(error)
+    return " ".join(
+        message if field == NON_FIELD_ERRORS else f"{field}: {message}"
+        for field, messages in messages_by_field(error).items()
+        for message in messages
+    )
+
+
+def _state(record: models.Model) -> list[Any]:
+    """All that is stored of a record and its parts, to tell whether it changed."""
+    parts: list[models.QuerySet[Any]] = [type(record)._default_manager.filter(pk=record.pk)]
+    if isinstance(record, Registry):
+        parts.append(Credential.objects.filter(registry=record))
+    if isinstance(record, SyncPlan):
+        parts.append(record.destinations.all())
+    return [list(part.values()) for part in parts]

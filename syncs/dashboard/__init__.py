@@ -1,0 +1,1 @@
+"""The Overview page, the health check and the metrics."""

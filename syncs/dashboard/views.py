@@ -1,0 +1,35 @@
+from typing import Any
+
+from django.http import HttpResponse
+
+from portal.accounts.roles import requires
+from portal.jobs.lanes import lane_states
+from portal.ui.pages import Request, render_live
+from syncs.dashboard import charts, overview
+from syncs.models import SyncPlan
+from tool.units import format_size
+
+
+@requires("syncs.view_syncrun")
+def home(request: Request) -> HttpResponse:
+    runs, more = overview.unfinished()
+    context: dict[str, Any] = {
+        "title": "Overview",
+        "steps": overview.first_steps(),
+        "runs": runs,
+        "more": more,
+        "failures": overview.needing_someone(),
+        "lanes": lane_states(),
+        "plans": SyncPlan.objects.exclude(next_due=None).order_by("next_due")[:5],
+        "charts": _charts(overview.recent_days()),
+    }
+    return render_live(request, "syncs/home.html", "syncs/overview.html", context)
+
+
+def _charts(days: list[overview.Day]) -> list[charts.Chart]:
+    runs = [(day.date, day.succeeded, day.failed) for day in days]
+    traffic = [(day.date, day.sent, day.saved) for day in days]
+    return [
+        charts.stacked("Runs a day", ("succeeded", "failed"), runs, "{:,.0f}".format),
+        charts.stacked("Bytes a day", ("sent", "saved"), traffic, format_size),
+    ]

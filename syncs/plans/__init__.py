@@ -1,0 +1,1 @@
+"""Saved syncs, and their schedules."""

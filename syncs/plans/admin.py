@@ -1,0 +1,101 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+
+from portal.jobs.last_runs import last_run_link, with_last_run
+from portal.jobs.models import Batch
+from portal.jobs.redirects import follow
+from portal.templatetags.portal import moment
+from portal.ui.admin_filters import titled
+from syncs import cron
+from syncs.models import Destination, SyncPlan, SyncRun
+from syncs.models.request import plan_order
+from syncs.plans.forms import DestinationForm, DestinationFormSet, PlanForm
+from syncs.registries.buttons import SaveAndAct
+from syncs.runs.follow_ups import start_previews
+from syncs.runs.submit import start_plans
+
+
+class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
+    model = Destination
+    form = DestinationForm
+    formset = DestinationFormSet
+
+    def get_extra(self, request: HttpRequest, obj: SyncPlan | None = None, **kwargs: Any) -> int:
+        return 0 if obj else 1
+
+
+@admin.register(SyncPlan)
+class SyncPlanAdmin(SaveAndAct[SyncPlan]):
+    form = PlanForm
+    inlines = [DestinationInline]
+    list_display = ["name", "origin", "targets", "when", "last_run"]
+    list_filter = [
+        ("source__region", titled("source region")),
+        ("destinations__registry__region", titled("destination region")),
+    ]
+    search_fields = ["name", "source_path", "source__host", "destinations__path"]
+    actions = ["sync_now", "sync_until_failure", "preview"]
+    readonly_fields = ["next_times"]
+    save_as = True
+    fieldsets = [
+        (None, {"fields": ["name", "source", "source_path", "scope"]}),
+        ("Repositories", {"fields": ["repositories", "include", "exclude"]}),
+        (
+            "Tags",
+            {"fields": ["newest", "highest", "tags", "tag_regex", "exclude_tags", "versions"]},
+        ),
+        ("Copying", {"fields": ["platforms", "referrers", "overwrite", "deep", "timeout"]}),
+        ("Schedule", {"fields": ["schedule", "time_zone", "next_times"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
+        plans = super().get_queryset(request).select_related("source__region")
+        plans = with_last_run(plans, SyncRun.objects.filter(plan=OuterRef("name")))
+        return plans.prefetch_related("destinations__registry__region")
+
+    @admin.display(description="from")
+    def origin(self, plan: SyncPlan) -> str:
+        return f"{plan.source.region} {plan.source_path}"
+
+    @admin.display(description="to")
+    def targets(self, plan: SyncPlan) -> str:
+        return ", ".join(f"{d.registry.region} {d.path}".strip() for d in plan.destinations.all())
+
+    @admin.display(description="schedule")
+    def when(self, plan: SyncPlan) -> str | None:
+        if not plan.schedule:
+            return None
+        words = cron.in_words(plan.schedule, plan.zone)
+        return format_html("{}<small>Next: {}</small>", words, moment(plan.next_due))
+
+    @admin.display
+    def last_run(self, plan: SyncPlan) -> str | None:
+        return last_run_link(plan)
+
+    @admin.display(description="next three times")
+    def next_times(self, plan: SyncPlan) -> str:
+        saved = SyncPlan.objects.filter(pk=plan.pk).first()  # the form may hold a broken line
+        if not saved or not saved.schedule:
+            return "None: it has no saved schedule."
+        times = cron.next_times(saved.schedule, saved.zone, timezone.now(), 3)
+        lines = format_html_join("", "<br>{}", ([moment(time)] for time in times))
+        return format_html("{}{}", cron.in_words(saved.schedule, saved.zone), lines)
+
+    @admin.action(description="Sync now", permissions=["start"])
+    def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
+        batch = Batch() if len(plans) > 1 else None
+        return follow(request, lambda caller: start_plans(plans, caller, batch))
+
+    @admin.action(description="Sync now, stopping at the first failure", permissions=["start"])
+    def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
+        batch = Batch(stop_on_failure=True)
+        return follow(request, lambda caller: start_plans(plans, caller, batch))
+
+    @admin.action(description="Preview", permissions=["start"])
+    def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
+        return follow(request, lambda caller: start_previews(map(plan_order, plans), caller))

@@ -1,0 +1,93 @@
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Field, ModelSchema, Router, Status
+from ninja.pagination import CursorPagination, paginate
+
+from portal.ui.pages import Request
+from syncs.history.schemas import RunDetail, caller_with, starter
+from syncs.models import SyncPlan, SyncRun
+from syncs.plans.entries import plan_entry, save_plan
+from syncs.runs.submit import start_plans
+
+router = Router(tags=["Plans"])
+
+
+class PlanIn(ModelSchema, extra="forbid"):
+    """A plan as `transship apply` takes it."""
+
+    source: str = Field("", description="REGION/path or HOST/path.")
+    destinations: list[str] = []
+    repositories: list[str] = []
+    include: list[str] = []
+    exclude: list[str] = []
+    tags: list[str] = []
+    exclude_tags: list[str] = []
+    platforms: list[str] = []
+
+    class Meta:
+        model = SyncPlan
+        fields_optional = "__all__"
+        fields = [
+            *("name", "scope", "tag_regex", "versions", "highest", "newest", "referrers"),
+            *("overwrite", "deep", "timeout", "schedule", "time_zone"),
+        ]
+
+
+class PlanOut(PlanIn, extra="ignore"):
+    id: int
+    next_due: datetime | None
+
+
+def _plans(request: Request, action: str) -> QuerySet[SyncPlan]:
+    caller_with(request, f"syncs.{action}_syncplan", f"{action} plans")
+    return SyncPlan.objects.select_related("source").prefetch_related("destinations__registry")
+
+
+class PlanPages(CursorPagination):
+    def paginate_queryset(self, *args: Any, **kwargs: Any) -> Any:
+        page = super().paginate_queryset(*args, **kwargs)
+        return page | {"results": [plan_entry(plan) for plan in page["results"]]}
+
+
+@router.get("plans", response=list[PlanOut])
+@paginate(PlanPages, ordering=("pk",))
+def list_plans(request: Request) -> QuerySet[SyncPlan]:
+    return _plans(request, "view")
+
+
+@router.post("plans", response={201: PlanOut})
+def create_plan(request: Request, body: PlanIn) -> Status[dict[str, Any]]:
+    return Status(201, _save(_plans(request, "add").model(), body))
+
+
+@router.get("plans/{id:plan_id}", response=PlanOut)
+def get_plan(request: Request, plan_id: int) -> dict[str, Any]:
+    return plan_entry(get_object_or_404(_plans(request, "view"), pk=plan_id))
+
+
+@router.patch("plans/{id:plan_id}", response=PlanOut)
+def change_plan(request: Request, plan_id: int, body: PlanIn) -> dict[str, Any]:
+    """A key that is left out keeps its value."""
+    return _save(get_object_or_404(_plans(request, "change"), pk=plan_id), body)
+
+
+@router.delete("plans/{id:plan_id}", response={204: None})
+def delete_plan(request: Request, plan_id: int) -> Status[None]:
+    get_object_or_404(_plans(request, "delete"), pk=plan_id).delete()
+    return Status(204, None)
+
+
+@router.post("plans/{id:plan_id}/sync", response={202: RunDetail})
+def sync_plan(request: Request, plan_id: int) -> Status[SyncRun]:
+    caller = starter(request)
+    return Status(202, start_plans([get_object_or_404(SyncPlan, pk=plan_id)], caller)[0])
+
+
+@transaction.atomic
+def _save(plan: SyncPlan, body: PlanIn) -> dict[str, Any]:
+    save_plan(plan, body.model_dump(exclude_unset=True))
+    return plan_entry(SyncPlan.objects.get(pk=plan.pk))

@@ -1,0 +1,74 @@
+"""Records to and from plain data, through the admin's forms. For `apply` and the API."""
+
+from typing import Any, TypeVar
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
+from django.db.models import Model
+
+from syncs.models import Destination, Region, Registry, SyncPlan
+from syncs.models.plans import words
+from syncs.models.request import Place
+from syncs.plans.forms import LISTS, PlanForm, check_destinations
+from syncs.validation import at_field, clean_path
+from tool.protocol.fields import Fields
+
+Record = TypeVar("Record", bound=Model)
+
+
+def save_entry(
+    form_class: type[forms.ModelForm[Record]], record: Record, entry: dict[str, Any], **ready: Any
+) -> None:
+    """A key that the entry leaves out keeps its value. `ready` holds values for the form as is."""
+    data, given = forms.model_to_dict(record), Fields(entry, "It", entry)
+    for name, field in form_class.base_fields.items():
+        if name in ready or name not in entry:
+            continue
+        if isinstance(field, forms.BooleanField):
+            data[name] = given.flag(name, data[name])
+        else:
+            data[name] = entry[name] if isinstance(entry[name], int) else given.text(name)
+    form = form_class(data | ready, instance=record)
+    if not form.is_valid():
+        raise ValidationError(form.errors.as_data())
+    form.save()
+
+
+def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
+    """Call it in a transaction: a mistake in the destinations shows after the plan is saved."""
+    given = Fields(entry, "It", entry)
+    ready: dict[str, Any] = {key: "\n".join(given.texts(key)) for key in LISTS if key in entry}
+    if source := given.text("source"):
+        with at_field("source"):
+            registry, path = _place(source)
+        ready |= {"source": registry.pk, "source_path": path or given.text("source_path")}
+    save_entry(PlanForm, plan, entry, **ready)
+    with at_field("destinations"):
+        stored = Destination.objects.filter(plan=plan)
+        places = [_place(text) for text in given.texts("destinations")]
+        if "destinations" in entry and places != [(each.registry, each.path) for each in stored]:
+            stored.delete()
+            for registry, path in places:
+                Destination.objects.create(plan=plan, registry=registry, path=path)
+        check_destinations(plan, list(stored.all()))
+
+
+def plan_entry(plan: SyncPlan) -> dict[str, Any]:
+    """The reverse of `save_plan`."""
+    destinations = [f"{d.registry.host}/{d.path}".rstrip("/") for d in plan.destinations.all()]
+    return {
+        **forms.model_to_dict(plan),
+        **{key: words(getattr(plan, key)) for key in LISTS},
+        "source": str(plan.source_location),
+        "destinations": destinations,
+        "next_due": plan.next_due,
+    }
+
+
+def _place(text: str) -> Place:
+    """Reads "REGION/path" or "HOST/path"."""
+    ProhibitNullCharactersValidator()(text)
+    head, _, path = text.strip().partition("/")
+    registry = Registry.objects.filter(host=head.strip().lower()).first()
+    return registry or Region.named(head).default_registry(), clean_path(path)

@@ -1,0 +1,58 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+
+from portal.ui.time_zones import clean_zone
+from syncs.cron import clean_cron
+from syncs.models import Destination, Registry, SyncPlan
+from syncs.registries.fields import PathField
+from syncs.validation import check_route
+
+LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
+
+
+class RegistryChoice(forms.ModelChoiceField[Registry]):
+    def __init__(self, queryset: QuerySet[Registry], **kwargs: Any) -> None:
+        super().__init__(queryset.select_related("region"), **kwargs)  # each label names it
+
+
+class PlanForm(forms.ModelForm[SyncPlan]):
+    class Meta:
+        model = SyncPlan
+        fields = [
+            *("name", "source", "source_path", "scope", *LISTS),
+            *("tag_regex", "versions", "highest", "newest"),
+            *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
+        ]
+        field_classes = {"source": RegistryChoice, "source_path": PathField}
+        widgets = {name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS}
+
+    def clean_schedule(self) -> str:
+        return clean_cron(self.cleaned_data["schedule"])
+
+    def clean_time_zone(self) -> str:
+        return clean_zone(self.cleaned_data["time_zone"])
+
+
+class DestinationForm(forms.ModelForm[Destination]):
+    class Meta:
+        model = Destination
+        fields = ["registry", "path"]
+        field_classes = {"registry": RegistryChoice, "path": PathField}
+
+
+def check_destinations(plan: SyncPlan, destinations: list[Destination]) -> None:
+    if not destinations:
+        raise ValidationError("A plan needs at least one destination.")
+    locations = [destination.location for destination in destinations]
+    check_route(plan.source_location, locations, prefix=plan.scope == SyncPlan.Scope.PREFIX)
+
+
+class DestinationFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        if self.instance.source_id and not any(self.errors):
+            kept = [form for form in self.forms if form.cleaned_data.get("DELETE") is False]
+            check_destinations(self.instance, [form.instance for form in kept])

@@ -1,0 +1,1 @@
+"""Regions, their registries and credentials, and the connection test."""

@@ -1,0 +1,122 @@
+"""The only ways in for a secret. No edit here can send a stored one anywhere new."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from syncs.models import Credential, Region, Registry
+from syncs.models.credentials import SYSTEM_ROOTS
+from syncs.registries.fields import HostField, SecretField
+from tool.oci.reference import LAYOUT
+
+
+class RegionForm(forms.ModelForm[Region]):
+    class Meta:
+        model = Region
+        fields = ["name", "description"]
+
+
+class CredentialForm(forms.ModelForm[Credential]):
+    password = SecretField(
+        label="Password or token",
+        help_text="Stored encrypted and never shown again. Leave empty to keep the stored one.",
+    )
+
+    class Meta:
+        model = Credential
+        fields = ["name", "host", "username", "password", "helper"]
+        field_classes = {"host": HostField}
+
+    def clean(self) -> None:
+        super().clean()
+        data, stored = self.cleaned_data, self.instance
+        if self.errors:
+            return
+        if data["helper"]:
+            if data["password"]:
+                raise ValidationError({"helper": "Give a password or a helper, not both."})
+        elif not data["username"]:
+            raise ValidationError({"username": "Give a user name, or a credential helper."})
+        elif not data["password"] and not stored.secret:
+            raise ValidationError({"password": "Enter the password."})
+        elif not data["password"] and data["host"] != stored.host:
+            raise ValidationError({"password": "Enter the password again for another host."})
+        user = Registry.objects.filter(credential=stored.pk).first() if stored.pk else None
+        if user and user.host != data["host"]:
+            raise ValidationError({"host": f"Registry {user.host} uses it: change the host there."})
+
+    def save(self, commit: bool = True) -> Credential:
+        if password := self.cleaned_data["password"]:
+            registry = Registry.objects.filter(host=self.instance.host).first()
+            self.instance.enter_secret(password, registry.trust if registry else SYSTEM_ROOTS)
+        elif self.instance.helper:
+            self.instance.secret = ""
+        return super().save(commit)
+
+
+class RegistryForm(forms.ModelForm[Registry]):
+    username = forms.CharField(
+        label="User name",
+        required=False,
+        max_length=300,
+        widget=forms.TextInput({"autocomplete": "off", "class": "vTextField"}),
+    )
+    password = SecretField(
+        label="Password or token",
+        help_text="Stored encrypted in the credential, and never shown again. "
+        "A change of host, or to weaker TLS, takes entering it again.",
+    )
+
+    class Meta:
+        model = Registry
+        fields = [
+            *("region", "host", "is_default", "credential", "username", "password"),
+            *("ca_bundle", "plain_http", "skip_verify", "bandwidth", "connections", "chunk_size"),
+        ]
+        field_classes = {"host": HostField}
+
+    def clean_ca_bundle(self) -> str:
+        return "\n".join(self.cleaned_data["ca_bundle"].lstrip("\ufeff").splitlines())
+
+    def clean(self) -> None:
+        super().clean()
+        data = self.cleaned_data
+        if self.errors:
+            return
+        if data["plain_http"] and (data["skip_verify"] or data["ca_bundle"]):
+            raise ValidationError({"plain_http": "Plain HTTP has no certificate to check or skip."})
+        if data["host"].startswith(LAYOUT) and (data["credential"] or data["password"]):
+            raise ValidationError({"credential": "An OCI layout takes no credential."})
+        self._check_sign_in(data, data["credential"])
+
+    def _check_sign_in(self, data: dict[str, Any], credential: Credential | None) -> None:
+        known_name = credential.username if credential else ""
+        if data["password"]:
+            if not (data["username"] or known_name):
+                raise ValidationError({"username": "Give the user name for this password."})
+            return
+        if data["username"] not in ("", known_name):
+            raise ValidationError({"password": "Enter the password for this user."})
+        edited = Registry(
+            **{n: data[n] for n in ("host", "ca_bundle", "plain_http", "skip_verify")}
+        )
+        if credential and (refusal := credential.refusal(edited)):
+            raise ValidationError({"password": f"{refusal} Enter the password again to use it."})
+
+    def save(self, commit: bool = True) -> Registry:
+        registry, data = self.instance, self.cleaned_data
+        if data["password"]:
+            credential = registry.credential or Credential(name=_free_name(registry.host))
+            credential.host = registry.host
+            credential.username = data["username"] or credential.username
+            credential.enter_secret(data["password"], registry.trust)
+            credential.save()
+            registry.credential = credential
+        return super().save(commit)
+
+
+def _free_name(host: str) -> str:
+    taken = set(Credential.objects.filter(name__startswith=host).values_list("name", flat=True))
+    names = (host, *(f"{host} ({number})" for number in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)

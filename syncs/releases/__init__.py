@@ -1,0 +1,1 @@
+"""Releases: every repository under product/version, synced or compared across regions."""

@@ -1,0 +1,74 @@
+"""Naming a release, and asking to sync it: on the pages and in the API alike."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+
+from syncs.models import Region, SyncRun
+from syncs.models.request import Order, Place, release_order
+from syncs.registries.fields import PathField, RegionField, RegionsField
+from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path
+
+
+def _text(placeholder: str, **attributes: str) -> forms.TextInput:
+    return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attributes})
+
+
+def _usual_source() -> str | None:
+    """That of the last sync, or else the region that was added first."""
+    last = SyncRun.objects.order_by("pk").values_list("source_region", flat=True).last()
+    return last or Region.objects.order_by("pk").values_list("name", flat=True).first()
+
+
+class SourceForm(forms.Form):
+    source_region = RegionField(label="Region", widget=forms.Select)
+    source_product = PathField(label="Product", widget=_text("Such as shop", list="products"))
+    source_version = PathField(label="Version", widget=_text("Such as 1.4", list="versions"))
+
+    source: Place  # once it is valid
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            if isinstance(field, RegionField | RegionsField):
+                field.widget.choices = lambda: self.regions
+        self.fields["source_region"].initial = _usual_source
+
+    @cached_property
+    def regions(self) -> list[tuple[str, str]]:
+        return list(Region.objects.values_list("name", "name"))
+
+    def clean(self) -> None:
+        if data := not self.errors and self.cleaned_data:
+            path = clean_path(f"{data['source_product']}/{data['source_version']}")
+            self.source = data["source_region"], path
+
+
+class ReleaseForm(SourceForm):
+    dst_region = RegionsField(
+        label="Regions",
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one destination region."},
+    )
+    dst_product = PathField(label="Product", required=False, widget=_text("Same as the source"))
+    dst_version = PathField(label="Version", required=False, widget=_text("Same as the source"))
+    timeout = forms.IntegerField(
+        label="Timeout in seconds",
+        required=False,
+        min_value=1,
+        max_value=MAX_TIMEOUT,
+        widget=forms.NumberInput({"placeholder": DEFAULT_TIMEOUT}),
+    )
+
+    order: Order  # once it is valid
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        data = self.cleaned_data
+        product = data["dst_product"] or data["source_product"]
+        path = clean_path(f"{product}/{data['dst_version'] or data['source_version']}")
+        destinations = [(registry, path) for registry in data["dst_region"]]
+        self.order = release_order(self.source, destinations, data["timeout"])

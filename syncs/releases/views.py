@@ -1,0 +1,75 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from portal.accounts.roles import requires
+from portal.jobs.lanes import hold_up
+from portal.jobs.redirects import follow
+from portal.ui.pages import Request, render_live
+from syncs.models import PreviewImage, ReleaseCheck
+from syncs.registries.fields import RegionField
+from syncs.releases import matrix
+from syncs.releases.forms import ReleaseForm, SourceForm
+from syncs.runs.follow_ups import start_check, start_previews
+from syncs.runs.submit import start_sync
+
+
+@requires("syncs.view_registry")
+def release_page(request: Request) -> HttpResponse:
+    """Shows the latest check of a release. Posting to it starts a new one."""
+    form = SourceForm(request.GET or None)
+    context: dict[str, Any] = {"title": "Releases", "form": form}
+    if not form.is_valid():
+        return render(request, "syncs/releases.html", context | {"recent": _recent_checks()})
+    registry, release = form.source
+    if request.method == "POST":
+        here = request.get_full_path()
+        return follow(request, lambda caller: [start_check(registry, release, caller)], to=here)
+    checks = ReleaseCheck.objects.filter(region=registry.region.name, release=release)
+    if check := checks.order_by("pk").last():
+        lines = matrix.matrix(check)
+        context |= {
+            "lines": lines,
+            "troubles": matrix.troubles(lines),
+            "behind": PreviewImage.objects.to_confirm(check.pk, only_behind=True).count(),
+            "hold_up": hold_up(check),
+        }
+    context |= {"check": check, "release": release, "stale": not check or matrix.is_stale(check)}
+    live = bool(check and not check.is_finished)
+    return render_live(request, "syncs/releases.html", "syncs/matrix.html", context, live=live)
+
+
+def _recent_checks() -> list[ReleaseCheck]:
+    latest = ReleaseCheck.objects.defer("request").order_by("-pk")[:100]
+    by_subject: dict[tuple[str, str], ReleaseCheck] = {}
+    for check in latest:
+        by_subject.setdefault((check.region, check.release), check)
+    return list(by_subject.values())[:10]
+
+
+@requires("syncs.start_sync")
+@require_POST
+def suggest_releases(request: Request) -> HttpResponse:
+    try:
+        registry = RegionField().clean(request.POST.get("source_region"))
+    except ValidationError:
+        return HttpResponse()
+    product = request.POST.get("source_product", "").strip().lower()
+    return render(request, "syncs/suggestions.html", matrix.suggestions(registry, product))
+
+
+@requires("syncs.start_sync")
+def sync_release(request: Request) -> HttpResponse:
+    form = ReleaseForm(request.POST if request.method == "POST" else None)
+
+    def page() -> HttpResponse:
+        return render(request, "syncs/sync_release.html", {"title": "Sync a release", "form": form})
+
+    if not form.is_valid():
+        return page()
+    if "preview" in request.POST:
+        return follow(request, lambda caller: start_previews([form.order], caller), page)
+    return follow(request, lambda caller: [start_sync(form.order, caller)], page)

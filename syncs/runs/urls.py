@@ -1,0 +1,8 @@
+from django.urls import path
+
+from syncs.runs import views
+
+urlpatterns = [
+    path("runs/<id:run_id>/repeat/", views.repeat_run, name="repeat_run"),
+    path("runs/<id:run_id>/confirm/", views.confirm_preview, name="confirm_preview"),
+]

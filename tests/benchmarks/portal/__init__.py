@@ -1,0 +1,1 @@
+"""Times the portal over years of history: python -m tests.benchmarks.portal"""

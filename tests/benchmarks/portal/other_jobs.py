@@ -1,0 +1,49 @@
+"""What has pages besides syncs: a batch, a preview, a release check and exports."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from exports.models import Export
+from portal.jobs.models import Batch, TaskRun
+from syncs.models import PreviewImage, ReleaseCheck, SyncRun
+from tests.benchmarks.portal.history import REGIONS, digest
+
+RUNS_A_BATCH, IMAGES_A_RELEASE, EXPORTS = 100, 30, 30
+
+
+def add(owner):
+    """They follow the syncs that history.fill wrote."""
+    now = timezone.now()
+    ended = {"status": "succeeded", "trigger": "admin", "timeout": 600, "finished_at": now}
+    ended |= {"actor": owner.username, "actor_id": owner.pk, "started_at": now}
+    TaskRun.objects.filter(pk__range=(3, 2 + RUNS_A_BATCH)).update(batch=Batch.objects.create())
+    order = SyncRun.objects.get(pk=1).request | {"destination_regions": REGIONS}
+    dry_run = ended | {"title": "shop/1.4 from east to every region", "request": order}
+    for run in (
+        TaskRun.objects.create(kind="preview", **dry_run),
+        ReleaseCheck.objects.create(kind="check", region="east", release="shop/1.4", **dry_run),
+    ):
+        PreviewImage.objects.bulk_create(_findings(run))
+    file = {"log_type": "runs", "format": "csv", "rows": 1000, "size": 300_000}
+    for _ in range(EXPORTS):
+        expiry = now + timedelta(days=7)
+        Export.objects.create(kind="export", title="Runs (CSV)", expires_at=expiry, **file, **ended)
+
+
+def _findings(run):
+    for n in range(IMAGES_A_RELEASE):
+        path = f"shop/1.4/service{n}:v7"
+        for region in REGIONS:
+            yield PreviewImage(
+                run=run,
+                at=run.finished_at,
+                source=f"registry.east.test/{path}",
+                destination=f"registry.{region}.test/{path}",
+                source_region="east",
+                destination_region=region,
+                source_digest=digest(path),
+                digest=digest(path),
+                previous_digest=digest(f"before {path}"),
+                outcome=("new", "changed", "unchanged")[n % 3],
+            )

@@ -1,0 +1,125 @@
+"""Run again, and retry only the failed images."""
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from syncs.models import ImageResult, SyncRun
+from syncs.models.request import plan_order
+from syncs.runs.follow_ups import confirm, start_previews
+from syncs.runs.results import record_results
+from syncs.runs.submit import retry_failed, run_again, start_plans
+from tests.site.setup import COMMAND, add_plan, start_release, sync_release, worked
+from tests.support import images
+
+
+def break_image(registry, repository, image):
+    registry.delete_blob(repository, image.blobs[-1].digest)
+
+
+def mend_image(registry, repository, image):
+    registry.push("spare", None, image)
+    registry.push(repository, None, image)
+
+
+@pytest.fixture
+def web(east, west):
+    """shop/1.4/web, which cannot be copied until it is mended."""
+    image = east.push("shop/1.4/web", "v1", images.image("broken"))
+    break_image(east, "shop/1.4/web", image)
+    return image
+
+
+def test_a_retry_touches_only_the_3_of_500_that_failed(east, west, signed_in):
+    good = images.image("good")
+    broken = {f"v{n}": images.image(n) for n in (7, 250, 499)}
+    for number in range(500):
+        east.push("many/app", f"v{number}", broken.get(f"v{number}", good))
+    for image in broken.values():
+        break_image(east, "many/app", image)
+    first = worked(start_plans([add_plan(path="many")], COMMAND)[0])
+    assert (first.copied, first.failed) == (497, 3)
+    for image in broken.values():
+        mend_image(east, "many/app", image)
+    west.forget_requests()
+    client = signed_in("Operator")
+    assert "Retry 3 failed" in client.get(first.get_absolute_url()).text
+    page = client.post(f"/runs/{first.pk}/repeat/", {"failed": ""}, follow=True)
+    retry = worked(SyncRun.objects.get(origin=first))
+    assert f'href="{first.get_absolute_url()}"' in page.text
+    assert (retry.status, retry.copied, retry.images.count()) == ("succeeded", 3, 3)
+    touched = {
+        request.path.rpartition("/")[2] for request in west.requests(containing="/manifests/v")
+    }
+    assert touched == broken.keys()
+
+
+def test_a_retry_sends_the_digest_that_was_chosen(east, west, web):
+    first = sync_release()
+    mend_image(east, "shop/1.4/web", web)
+    east.push("shop/1.4/web", "v1", images.image("built later"))
+    assert worked(retry_failed(first, COMMAND)).status == "succeeded"
+    west.assert_whole("shop/1.4/web", "v1", web.digest)
+
+
+def test_a_retry_never_undoes_a_later_run(east, west, web):
+    first = sync_release()
+    mend_image(east, "shop/1.4/web", web)
+    newer = east.push("shop/1.4/web", "v1", images.image("built later"))
+    sync_release()
+    retry = worked(retry_failed(first, COMMAND))
+    second_retry = worked(retry_failed(retry, COMMAND))
+    for run in (retry, second_retry):
+        error = run.images.get().error
+        assert (run.status, run.origin_id) == ("failed", first.pk)
+        assert web.digest in error
+        assert newer.digest in error
+    assert west.digest("shop/1.4/web", "v1") == newer.digest
+
+
+def test_a_retry_chooses_again_where_nothing_could_be_chosen(east, west):
+    tie = east.push("shop/1.4/web", "other", images.image("built at the same moment"))
+    first = sync_release()
+    assert (first.copied, first.failed) == (2, 1)
+    east.delete_manifest("shop/1.4/web", tie.digest)
+    retry = worked(retry_failed(first, COMMAND))
+    assert [image.destination for image in retry.images.all()] == [f"{west.host}/shop/1.4/web:v1"]
+    with pytest.raises(ValidationError, match="no failed images"):
+        retry_failed(retry, COMMAND)
+
+
+def test_run_again_does_what_was_asked_then_even_if_the_plan_is_gone(east, west):
+    plan = add_plan(include="api")
+    first = worked(start_plans([plan], COMMAND)[0])
+    plan.delete()
+    newer = east.push("shop/1.4/api", "v1", images.image("built later"))
+    again = worked(run_again(first, COMMAND))
+    assert (again.origin_id, again.plan, again.images.count()) == (first.pk, "nightly", 1)
+    assert west.digest("shop/1.4/api", "v1") == newer.digest
+
+
+@pytest.mark.parametrize("kind", ["retry", "confirmed preview"])
+def test_run_again_chooses_anew_where_the_digests_were_given(east, west, web, kind):
+    if kind == "retry":
+        first = worked(retry_failed(sync_release(), COMMAND))
+    else:
+        [preview] = start_previews([plan_order(add_plan())], COMMAND)
+        first = worked(confirm(worked(preview), COMMAND))
+    newer = east.push("shop/1.4/web", "v1", images.image("built later"))
+    assert worked(run_again(first, COMMAND)).status == "succeeded"
+    assert west.digest("shop/1.4/web", "v1") == newer.digest
+
+
+@pytest.mark.parametrize("former", ["old", ""])
+def test_a_tag_written_by_an_attempt_that_died_counts_as_copied(regions, former):
+    run = start_release()
+    image = {"source": "east.test/a:1", "destination": "west.test/a:1", "source_digest": "new"}
+    record_results(
+        run,
+        [image | {"event": "chosen"}, image | {"event": "moving", "previous": former}],
+        ImageResult,
+    )
+    found = {"outcome": "unchanged", "digest": "new", "previous": "new", "bytes": 0, "error": ""}
+    record_results(
+        run, [image | {"event": "chosen"}, image | {"event": "image", **found}], ImageResult
+    )
+    assert run.images.values_list("outcome", "previous_digest").get() == ("copied", former)

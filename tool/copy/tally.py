@@ -1,0 +1,65 @@
+"""The running totals of a sync."""
+
+from collections import Counter
+
+from tool.protocol.events import Emit, Event, Finished, Image, Progress, Selected, Unresolved
+from tool.units import format_duration, format_size
+
+
+class Tally:
+    """Counts the events that pass through it, and the bytes that it is told of."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._outcomes: Counter[str] = Counter()
+        self._images = self._unresolved = 0
+        self._shown: Progress | None = None
+        self.bytes_sent = self.bytes_saved = 0
+        self.bytes_waiting = self.bytes_moving = 0  # of unfinished blobs: in all, and so far
+
+    def emit(self, event: Event) -> None:
+        match event:
+            case Image():
+                self._outcomes[event.outcome] += 1
+            case Unresolved():
+                self._unresolved += 1
+            case Selected():
+                self._images = event.images
+        self._emit(event)
+
+    def show_progress(self) -> None:
+        progress = Progress(
+            self._outcomes.total(),
+            self._images,
+            self.bytes_sent + self.bytes_moving,
+            self.bytes_sent + self.bytes_waiting,
+            self.bytes_sent,
+            self.bytes_saved,
+        )
+        if progress != self._shown:
+            self._shown = progress
+            self._emit(progress)
+
+    def finished(self, seconds: float, dry_run: bool, error: str = "") -> Finished:
+        outcomes = self._outcomes
+        kinds = ("new", "changed") if dry_run else ("copied",)
+        counts = [f"{outcomes[kind]:,} {kind}" for kind in (*kinds, "unchanged", "failed")]
+        counts += [f"{self._unresolved:,} unresolved"] if self._unresolved else []
+        sent, saved = format_size(self.bytes_sent), format_size(self.bytes_saved)
+        if dry_run:
+            text = f"Dry run: {', '.join(counts)}; {sent} to send."
+        else:
+            text = (
+                f"{', '.join(counts)}; {sent} sent, {saved} saved, in {format_duration(seconds)}."
+            )
+        finished = Finished(
+            text=f"{error} {text}".strip(),
+            copied=sum(outcomes[kind] for kind in kinds),
+            unchanged=outcomes["unchanged"],
+            failed=outcomes["failed"],
+            unresolved=self._unresolved,
+            bytes_sent=self.bytes_sent,
+            bytes_saved=self.bytes_saved,
+            error=error,
+        )
+        return finished if finished.succeeded else finished._replace(level="error")

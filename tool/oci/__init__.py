@@ -1,0 +1,1 @@
+"""The values of the OCI specs: references, manifests, platforms, and tags read as versions."""

@@ -1,0 +1,28 @@
+"""Waiting for the portal to store what it was told, before a write that depends on it."""
+
+import asyncio
+from collections import deque
+
+from tool.protocol.events import Checkpoint, Emit
+from tool.protocol.pipe import Lifeline
+
+
+class Checkpoints:
+    def __init__(self, lifeline: Lifeline, emit: Emit) -> None:
+        self._lifeline = lifeline
+        self._emit = emit
+        self._last = 0
+        self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
+
+    async def reach(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._lifeline.on_stored = lambda n: loop.call_soon_threadsafe(self._stored, n)
+        self._last += 1
+        self._waiting.append((self._last, stored := loop.create_future()))
+        self._emit(Checkpoint(self._last))
+        await stored
+
+    def _stored(self, n: int) -> None:
+        while self._waiting and self._waiting[0][0] <= n:
+            if not (stored := self._waiting.popleft()[1]).cancelled():
+                stored.set_result(None)

@@ -1,0 +1,110 @@
+"""Which tags a rule asks for, as far as their names can tell."""
+
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from typing import NamedTuple, Self
+
+from tool.errors import ChoiceError, ConfigError
+from tool.oci.reference import check_tag
+from tool.protocol.fields import Fields
+
+REGEX_SECONDS = 1.0
+
+LeaveOut = Callable[[list[str], str], None]
+"""Is told of tags that were not chosen, and why."""
+
+
+def matches(name: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)
+
+
+def names_and_globs(words: list[str]) -> dict[str, list[str]]:
+    """One list as people type it, as two keys of a selection, whose `parse` checks the names."""
+    globs = [word for word in words if set(word) & set("*?[")]
+    return {"names": [word for word in words if word not in globs], "globs": globs}
+
+
+class TagSelection(NamedTuple):
+    """Names, globs and the regex each add tags; the other fields narrow them, in this order."""
+
+    names: tuple[str, ...] = ()
+    globs: tuple[str, ...] = ()
+    regex: str = ""
+    exclude: tuple[str, ...] = ()
+    versions: str = ""
+    highest: int | None = None
+    newest: int | None = None
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        fields = Fields(data, "A tag selection", cls._fields)
+        selection = cls(
+            names=tuple(map(check_tag, fields.texts("names"))),
+            globs=fields.texts("globs"),
+            regex=fields.text("regex"),
+            exclude=fields.texts("exclude"),
+            versions=fields.text("versions").strip(),
+            highest=fields.number("highest"),
+            newest=fields.number("newest"),
+        )
+        selection.apply([], lambda tags, reason: None)  # compiles the regex and the range
+        return selection
+
+    @property
+    def needs_listing(self) -> bool:
+        return bool(self.globs or self.regex or not self.names)
+
+    def apply(self, tags: list[str], leave_out: LeaveOut) -> list[str]:
+        """The tags chosen by name. Picking the newest takes reading them, and comes after."""
+        for step, reason in (
+            (self._matching, "not matching"),
+            (self._not_excluded, "excluded"),
+            (self._in_range, f"not in the range {self.versions}"),
+            (self._highest, "not among the highest versions"),
+        ):
+            kept = set(step(tags))
+            leave_out([tag for tag in tags if tag not in kept], reason)
+            tags = [tag for tag in tags if tag in kept]
+        return tags
+
+    def _matching(self, tags: list[str]) -> Iterable[str]:
+        if not (self.names or self.globs or self.regex):
+            return tags
+        found = _search(self.regex, tags) if self.regex else []
+        return [*self.names, *found, *(tag for tag in tags if matches(tag, self.globs))]
+
+    def _not_excluded(self, tags: list[str]) -> Iterable[str]:
+        return (tag for tag in tags if not matches(tag, self.exclude))
+
+    def _in_range(self, tags: list[str]) -> Iterable[str]:
+        if not self.versions:
+            return tags
+        from tool.oci.version import parse_range, read_versions
+
+        wanted = parse_range(self.versions)
+        return (tag for tag, version in read_versions(tags).items() if version in wanted)
+
+    def _highest(self, tags: list[str]) -> Iterable[str]:
+        if not self.highest:
+            return tags
+        from tool.oci.version import read_versions
+
+        versions = read_versions(tags)
+        releases = {tag: version for tag, version in versions.items() if not version.prerelease}
+        # Suffixed tags compete when asked for: by the range, or by a pattern such as *-alpine.
+        if not self.versions and (releases or not (self.names or self.globs or self.regex)):
+            versions = releases
+        best = set(sorted(set(versions.values()))[-self.highest :])
+        return (tag for tag, version in versions.items() if version in best)
+
+
+def _search(pattern: str, tags: list[str]) -> list[str]:
+    import regex
+
+    try:
+        compiled = regex.compile(pattern)
+        return [tag for tag in tags if compiled.search(tag, timeout=REGEX_SECONDS)]
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ConfigError(f"{pattern!r} is not a regular expression: {error}.", "regex") from None
+    except TimeoutError:
+        raise ChoiceError(f"The expression {pattern!r} takes too long. Simplify it.") from None

@@ -1,0 +1,38 @@
+"""One chosen image, and the check that no two want the same tag."""
+
+from typing import NamedTuple
+
+from tool.errors import ConfigError, ToolError
+from tool.oci.manifest import Descriptor
+from tool.oci.reference import Reference
+from tool.protocol.spec import Image
+
+
+class Resolved(NamedTuple):
+    """What a source tag stands for."""
+
+    source_digest: str = ""
+    root: Descriptor | None = None  # what destinations get; None if no platform is wanted
+    error: ToolError | None = None
+
+
+class Choice(NamedTuple):
+    image: Image
+    resolved: Resolved
+
+
+def without_repeats(choices: list[Choice]) -> list[Choice]:
+    """One choice for each destination. Two different images for one is a mistake in the job."""
+    unique: dict[Reference, Choice] = {}
+    for choice in choices:
+        image = choice.image
+        first = unique.setdefault(image.destination, choice)
+        digests = {first.resolved.source_digest, choice.resolved.source_digest}
+        if len(digests) > 1 or (digests == {""} and first.image.source != image.source):
+            one, other = first.image.source, image.source
+            raise ConfigError(
+                f"Both {one} and {other} would be copied to {image.destination}. "
+                "Give one of them another destination. Nothing was written.",
+                "destinations",
+            )
+    return list(unique.values())
