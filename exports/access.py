@@ -38,7 +38,11 @@ def exports_of(user: User, *, everyone: bool = False) -> QuerySet[Export]:
         raise PermissionDenied("Only administrators see other people's exports.")
     mine: dict[str, Any] = {} if everyone else {"actor_id": user.pk}
     # The kind gives SQLite an index; without it, it reads every run.
-    return Export.objects.filter(kind="export", **mine).defer("request", "claims").order_by("-pk")
+    return (
+        Export.objects.filter(kind="export", **mine)
+        .defer("request", "locked_paths")
+        .order_by("-pk")
+    )
 
 
 def visible_export(user: User, export_id: int) -> Export:

@@ -10,12 +10,12 @@ from exports.formats import FORMATS
 from exports.forms import ExportForm
 from exports.logs import LOG_TYPES
 from exports.starting import start_export
-from portal.jobs.redirects import follow
-from portal.ui.pages import Request
+from portal.jobs.redirects import submit_and_redirect
+from portal.ui.pages import UserRequest
 
 
 def export_action(log_type: str, extension: str) -> Any:
-    def export(list_admin: Any, request: Request, rows: QuerySet[Any]) -> HttpResponse:
+    def export(list_admin: Any, request: UserRequest, rows: QuerySet[Any]) -> HttpResponse:
         data: dict[str, Any] = {"log_type": log_type, "format": extension}
         more = {}
         if request.POST.get("select_across") == "1":  # these may be millions
@@ -24,7 +24,7 @@ def export_action(log_type: str, extension: str) -> Any:
         else:
             data["ids"] = request.POST.getlist(admin.helpers.ACTION_CHECKBOX_NAME)
         form = ExportForm(request.user, data)
-        return follow(request, lambda caller: [start_export(form, caller, **more)])
+        return submit_and_redirect(request, lambda caller: [start_export(form, caller, **more)])
 
     export.__name__ = f"export_{extension}"
     what = "sync runs" if log_type == "runs" else "rows"  # the list of runs has other jobs too

@@ -17,7 +17,7 @@ from exports.models import Export
 from exports.starting import start_export
 from portal.jobs import queue
 from portal.jobs.models import Trigger
-from portal.ui.pages import Request
+from portal.ui.pages import UserRequest
 
 router = Router(tags=["Exports"])
 
@@ -62,25 +62,25 @@ class ExportOut(Schema):
 
 
 @router.post("exports", response={202: ExportOut})
-def create_export(request: Request, body: ExportIn) -> Status[Export]:
+def create_export(request: UserRequest, body: ExportIn) -> Status[Export]:
     form = ExportForm(request.user, body.form_data())
     return Status(202, start_export(form, queue.Caller(request.user, Trigger.API)))
 
 
 @router.get("exports", response=list[ExportOut])
 @paginate(CursorPagination, ordering=("-pk",))
-def list_exports(request: Request, everyone: bool = False) -> QuerySet[Export]:
+def list_exports(request: UserRequest, everyone: bool = False) -> QuerySet[Export]:
     """Your own, newest first. An administrator may ask for everyone's."""
     return access.exports_of(request.user, everyone=everyone)
 
 
 @router.get("exports/{id:export_id}", response=ExportOut)
-def get_export(request: Request, export_id: int) -> Export:
+def get_export(request: UserRequest, export_id: int) -> Export:
     return access.visible_export(request.user, export_id)
 
 
 @router.get("exports/{id:export_id}/download")
-def download_export(request: Request, export_id: int) -> FileResponse:
+def download_export(request: UserRequest, export_id: int) -> FileResponse:
     """The file. 409 until there is one, and 410 once it has expired."""
     try:
         return access.download(request.user, export_id)
@@ -89,6 +89,6 @@ def download_export(request: Request, export_id: int) -> FileResponse:
 
 
 @router.post("exports/{id:export_id}/cancel", response=ExportOut)
-def cancel_export(request: Request, export_id: int) -> Export:
+def cancel_export(request: UserRequest, export_id: int) -> Export:
     queue.cancel(access.visible_export(request.user, export_id), request.user)
     return access.visible_export(request.user, export_id)

@@ -35,12 +35,12 @@ class ExportJob(Job):
 
     def conclude(self, closing: Event, exit_status: int) -> Verdict:
         if cause := closing.get("interrupted"):
-            return queue.died(self.run, cause)
+            return queue.crashed(self.run, cause)
         if exit_status == 0:
             self._update(**closing["file"])
         return super().conclude(closing, exit_status)
 
-    def wrap_up(self) -> None:
+    def on_finished(self) -> None:
         if self.run.status == Status.SUCCEEDED:
             self._update(expires_at=timezone.now() + timedelta(days=settings.EXPORT_KEEP_DAYS))
         else:

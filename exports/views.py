@@ -8,15 +8,15 @@ from exports import access
 from exports.forms import ExportForm
 from exports.starting import start_export
 from portal.jobs import queue
-from portal.jobs.lanes import hold_up
-from portal.jobs.redirects import follow
-from portal.ui.pages import Request, render_live
+from portal.jobs.lanes import wait_reason
+from portal.jobs.redirects import submit_and_redirect
+from portal.ui.pages import UserRequest, render_live
 
 EXPORTS_A_PAGE = 25
 
 
 @login_required
-def exports_page(request: Request, everyone: bool = False) -> HttpResponse:
+def exports_page(request: UserRequest, everyone: bool = False) -> HttpResponse:
     form = ExportForm(request.user, request.POST if request.method == "POST" else None)
 
     def page() -> HttpResponse:
@@ -27,24 +27,26 @@ def exports_page(request: Request, everyone: bool = False) -> HttpResponse:
         return render_live(request, "exports/exports.html", "exports/list.html", context, live=live)
 
     if form.is_valid():
-        return follow(request, lambda caller: [start_export(form, caller)], otherwise=page)
+        return submit_and_redirect(
+            request, lambda caller: [start_export(form, caller)], otherwise=page
+        )
     return page()
 
 
 @login_required
-def export_page(request: Request, export_id: int) -> HttpResponse:
+def export_page(request: UserRequest, export_id: int) -> HttpResponse:
     export = access.visible_export(request.user, export_id)
     # Whoever watches it finish gets the file unasked, as does one whose export outran the page.
     fetch = bool(request.htmx) or (export.is_young and export.actor_id == request.user.pk)
     context = {"title": export.title, "export": export, "run": export, "fetch": fetch}
-    context["hold_up"] = hold_up(export)
+    context["wait_reason"] = wait_reason(export)
     live = not export.is_finished
     return render_live(request, "exports/export.html", "exports/state.html", context, live=live)
 
 
 @login_required
 @require_POST
-def cancel_export(request: Request, export_id: int) -> HttpResponse:
+def cancel_export(request: UserRequest, export_id: int) -> HttpResponse:
     export = access.visible_export(request.user, export_id)
     queue.cancel(export, request.user)
     return redirect(export)
@@ -52,7 +54,7 @@ def cancel_export(request: Request, export_id: int) -> HttpResponse:
 
 @login_required
 @require_GET
-def download_export(request: Request, export_id: int) -> HttpResponseBase:
+def download_export(request: UserRequest, export_id: int) -> HttpResponseBase:
     try:
         return access.download(request.user, export_id)
     except access.Unavailable as error:

@@ -224,7 +224,10 @@ JOB_KINDS = {
     "notice": "syncs.notices.job.NoticeJob",
     "export": "exports.job.ExportJob",
 }
-JOB_CHORES = ["syncs.plans.schedules.fire_due", "exports.expiry.remove_expired"]  # run each minute
+PERIODIC_TASKS = [
+    "syncs.plans.schedules.fire_due",
+    "exports.expiry.remove_expired",
+]  # run each minute
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)
 JOB_LEASE_SECONDS = number("TRANSSHIP_LEASE_SECONDS", 15, least=3)
 

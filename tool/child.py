@@ -5,20 +5,20 @@ from typing import NoReturn
 from tool import __version__
 from tool.errors import ConfigError
 from tool.protocol.events import Finished, Log
-from tool.protocol.pipe import Lifeline
+from tool.protocol.pipe import WorkerPipe
 from tool.protocol.printers import print_json
 
 
 def main() -> NoReturn:
-    lifeline = Lifeline()
+    pipe = WorkerPipe()
     print_json(Log(f"transship-sync {__version__}"))
 
     # Imported only now, so that the first line is on the page while these load.
     from tool.process import Ending, run_until_stopped
-    from tool.protocol.spec import Job
+    from tool.protocol.spec import JobSpec
 
     try:
-        ending = run_until_stopped(Job.parse(lifeline.job), print_json, lifeline)
+        ending = run_until_stopped(JobSpec.parse(pipe.job), print_json, pipe)
     except ConfigError as error:
         ending = Ending(Finished.refused(error))
     if not ending.stopped_by:  # with no closing event, the portal takes the job up again

@@ -11,7 +11,7 @@ from tool.errors import ToolError
 from tool.http.retry import Retries
 from tool.inspection import inspect
 from tool.protocol.events import Chosen, Emit, Finished, Selected
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 from tool.select.chooser import Chooser
 from tool.select.report import Report
 from tool.stores.pool import Stores
@@ -26,7 +26,7 @@ async def no_checkpoint() -> None:
 
 
 async def run(
-    job: Job, emit: Emit, connections: AsyncExitStack, checkpoint: Checkpoint = no_checkpoint
+    job: JobSpec, emit: Emit, connections: AsyncExitStack, checkpoint: Checkpoint = no_checkpoint
 ) -> Finished:
     """Returns the closing event. A sync that is cancelled returns one too, with its counts.
 
@@ -42,7 +42,7 @@ async def run(
 
 
 async def _sync(
-    job: Job, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+    job: JobSpec, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
 ) -> Finished:
     started, error = time.monotonic(), ""
     try:
@@ -57,7 +57,7 @@ async def _sync(
 
 
 async def _choose_and_copy(
-    job: Job, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+    job: JobSpec, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
 ) -> None:
     for location in job.sources() | job.destinations():
         stores.store(location)  # each starts to connect

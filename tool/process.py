@@ -9,8 +9,8 @@ from typing import NamedTuple, NoReturn
 
 from tool.http.routes import dial_ahead
 from tool.protocol.events import Emit, Finished
-from tool.protocol.pipe import Lifeline
-from tool.protocol.spec import Job
+from tool.protocol.pipe import WorkerPipe
+from tool.protocol.spec import JobSpec
 
 _left_open = AsyncExitStack()  # the end of the process closes them sooner
 
@@ -29,7 +29,7 @@ class Ending(NamedTuple):
         os._exit(0 if self.finished.succeeded else 1)
 
 
-def run_until_stopped(job: Job, emit: Emit, lifeline: Lifeline | None = None) -> Ending:
+def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) -> Ending:
     """SIGTERM and Ctrl-C cancel the work, which then has a moment to tidy up."""
     dial_ahead(job)
 
@@ -40,7 +40,7 @@ def run_until_stopped(job: Job, emit: Emit, lifeline: Lifeline | None = None) ->
     from tool import engine
     from tool.protocol.checkpoints import Checkpoints
 
-    checkpoint = Checkpoints(lifeline, emit).reach if lifeline else engine.no_checkpoint
+    checkpoint = Checkpoints(pipe, emit).reach if pipe else engine.no_checkpoint
     # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.
     loop = uvloop.new_event_loop()
     task, received = loop.create_task(engine.run(job, emit, _left_open, checkpoint)), [0]

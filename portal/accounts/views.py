@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from portal.accounts.forms import SignInForm, TokenForm
 from portal.accounts.tokens import ApiToken
-from portal.ui.pages import Request
+from portal.ui.pages import UserRequest
 
 sign_in = auth.LoginView.as_view(template_name="portal/login.html", form_class=SignInForm)
 
@@ -35,7 +35,7 @@ class ChangePassword(auth.PasswordChangeView):
 
 @login_required
 @never_cache
-def tokens(request: Request) -> HttpResponse:
+def tokens(request: UserRequest) -> HttpResponse:
     """A new token is in the reply to its request, and nowhere else: not even in the session."""
     form = TokenForm(request.user, request.POST if request.method == "POST" else None)
     context: dict[str, Any] = {"title": "API tokens", "form": form}
@@ -48,14 +48,14 @@ def tokens(request: Request) -> HttpResponse:
 
 @login_required
 @require_POST
-def revoke_token(request: Request, token_id: int) -> HttpResponse:
+def revoke_token(request: UserRequest, token_id: int) -> HttpResponse:
     token = get_object_or_404(_revocable(request), pk=token_id)
     token.delete()
     messages.success(request, f"Token “{token.name}” is revoked.")
     return redirect("tokens")
 
 
-def _revocable(request: Request) -> QuerySet[ApiToken]:
+def _revocable(request: UserRequest) -> QuerySet[ApiToken]:
     if request.user.has_perm("portal.delete_apitoken"):
         return ApiToken.objects.all()
     return ApiToken.objects.filter(user=request.user)

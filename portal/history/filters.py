@@ -143,7 +143,7 @@ class ListFilter(DateRangeForm, Generic[Row]):
         return self.during(time_field or self.time_field) & (Q(pk__in=ids) if ids else Q())
 
     @cached_property
-    def leaders(self) -> list[str]:
+    def leading_columns(self) -> list[str]:
         """The columns whose index finds a page: a rare value's, or those of the first's table."""
         wanted = self.wanted()
         if len(wanted) < 2:
@@ -157,19 +157,21 @@ class ListFilter(DateRangeForm, Generic[Row]):
     def table_of(self, column: str) -> type[Model]:
         return get_fields_from_path(self.model, column)[-1].model
 
-    def led(self) -> QuerySet[Row]:
+    def indexed_rows(self) -> QuerySet[Row]:
         """The same as `rows`, with no poor choice of index left to SQLite."""
         checks = (
-            Q(**{column: value}) if column in self.leaders else Exact(Unindexed(column), value)
+            Q(**{column: value})
+            if column in self.leading_columns
+            else Exact(Unindexed(column), value)
             for column, value in self.wanted().items()
         )
         return self.model._default_manager.filter(self.limits(), *checks)
 
     def page(self, cursor: Cursor) -> list[Row]:
         """A page's worth of rows from the cursor on, and one more if there is one."""
-        return self.fetch(cursor.by_time(self.led()).values("pk")[: cursor.reach], cursor)
+        return self.fetch(cursor.by_time(self.indexed_rows()).values("pk")[: cursor.limit], cursor)
 
     def fetch(self, ids: QuerySet[Any, Any], cursor: Cursor, *conditions: Q) -> list[Row]:
         """Rows by their ids, which an index alone can find: PostgreSQL then picks that one."""
         rows = self.model._default_manager.filter(*conditions, pk__in=ids).alias(time=SORTED_TIME)
-        return list(cursor.by_time(rows, "time")[: cursor.reach])
+        return list(cursor.by_time(rows, "time")[: cursor.limit])

@@ -17,7 +17,7 @@ ROWS_A_PAGE = 50
 class Cursor:
     row: int = 0  # the id that the page follows; 0 for the first page
     backwards: bool = False  # towards newer rows
-    reach: int = ROWS_A_PAGE + 1
+    limit: int = ROWS_A_PAGE + 1
 
     @classmethod
     def of(cls, request: HttpRequest) -> Self:
@@ -40,7 +40,7 @@ class Cursor:
         return [key if self.backwards else f"-{key}" for key in keys]
 
     def context(self, found: Sequence[Model]) -> dict[str, Any]:
-        """What templates/history/list.html needs, from up to `reach` rows."""
+        """What templates/history/list.html needs, from up to `limit` rows."""
         rows, more = list(found[:ROWS_A_PAGE]), len(found) > ROWS_A_PAGE
         if self.backwards:
             rows.reverse()

@@ -53,21 +53,21 @@ class LeaseBroker(ORM):  # type: ignore[misc]
     def _hand_out(self) -> list[tuple[int, str]]:
         for run_id in self._due():
             run = TaskRun.objects.select_for_update().get(pk=run_id)
-            if run.ticket:
+            if run.lease_token:
                 self._take_back(run)
                 return []
-            run.ticket, run.cluster = uuid.uuid4().hex, self.cluster_id
-            run.save(update_fields=["ticket", "cluster"])
+            run.lease_token, run.cluster = uuid.uuid4().hex, self.cluster_id
+            run.save(update_fields=["lease_token", "cluster"])
             extend_lease(Q(taskrun=run))
             # Signed afresh, so that a change of SECRET_KEY loses no waiting job.
-            return [(run.pk, queue.message_for(run.pk, run.ticket))]
+            return [(run.pk, queue.message_for(run.pk, run.lease_token))]
         return []
 
     def _take_back(self, run: TaskRun) -> None:
         if run.is_leased():
             return  # renewed at the last moment
         if run.status == Status.RUNNING:
-            queue.settle(run, queue.died(run, "its worker died or lost the database"))
+            queue.settle(run, queue.crashed(run, "its worker died or lost the database"))
         else:
             queue.settle(run, Verdict(Status.WAITING, "No worker took it up; trying again."))
 
@@ -75,33 +75,33 @@ class LeaseBroker(ORM):  # type: ignore[misc]
         """Runs whose lease has lapsed; then those that may start now, oldest first."""
         lane = self.list_key
         locked = GreaterThan(F("queue_entry__lock"), Now())  # by a lease, or until a retry is due
-        runs = list(TaskRun.objects.queued(lane).values_list("pk", "ticket", locked))
-        yield from (pk for pk, ticket, is_locked in runs if ticket and not is_locked)
-        free = {pk for pk, ticket, is_locked in runs if not (ticket or is_locked)}
-        busy = sum(bool(ticket) for _, ticket, _ in runs)
+        runs = list(TaskRun.objects.queued(lane).values_list("pk", "lease_token", locked))
+        yield from (pk for pk, lease_token, is_locked in runs if lease_token and not is_locked)
+        free = {pk for pk, lease_token, is_locked in runs if not (lease_token or is_locked)}
+        busy = sum(bool(lease_token) for _, lease_token, _ in runs)
         if not free or busy >= settings.JOB_LANES[lane] or Pause.objects.filter(lane=lane):
             return
-        earlier = Claims()
-        for pk, claims in TaskRun.objects.queued(lane).values_list("pk", "claims"):
-            if pk in free and not earlier.overlap(claims):
+        earlier = PathSet()
+        for pk, locked_paths in TaskRun.objects.queued(lane).values_list("pk", "locked_paths"):
+            if pk in free and not earlier.overlap(locked_paths):
                 yield pk
-            earlier.add(claims)
+            earlier.add(locked_paths)
 
 
-class Claims:
+class PathSet:
     """A set of paths, each of which stands for all that is below it too."""
 
     def __init__(self) -> None:
         self._paths: set[PurePosixPath] = set()
         self._above: set[PurePosixPath] = set()
 
-    def add(self, claims: list[str]) -> None:
-        for path in map(PurePosixPath, claims):
+    def add(self, locked_paths: list[str]) -> None:
+        for path in map(PurePosixPath, locked_paths):
             self._paths.add(path)
             self._above.update(path.parents)
 
-    def overlap(self, claims: list[str]) -> bool:
+    def overlap(self, locked_paths: list[str]) -> bool:
         return any(
             path in self._above or not self._paths.isdisjoint([path, *path.parents])
-            for path in map(PurePosixPath, claims)
+            for path in map(PurePosixPath, locked_paths)
         )

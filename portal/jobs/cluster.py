@@ -31,7 +31,7 @@ from portal.server.supervisor import Service
 FORGET_AFTER = timedelta(days=1)
 
 
-class Lane(Sentinel):  # type: ignore[misc]
+class LaneCluster(Sentinel):  # type: ignore[misc]
     """SIGTERM lets running jobs finish; SIGINT stops them now and requeues them."""
 
     def __init__(self, name: str) -> None:
@@ -101,4 +101,4 @@ class Lane(Sentinel):  # type: ignore[misc]
 
 
 def lane_services(lanes: Iterable[str]) -> list[Service]:
-    return [Service(f"{lane} cluster", partial(Lane.serve, lane)) for lane in lanes]
+    return [Service(f"{lane} cluster", partial(LaneCluster.serve, lane)) for lane in lanes]

@@ -11,7 +11,7 @@ from portal.history.paging import Cursor
 from portal.jobs.models import Status, TaskRun, Trigger
 
 Run = TypeVar("Run", bound=TaskRun)
-OUT_OF_TURN = 3000  # numbers follow the clock to within this many runs: more than a batch holds
+MAX_ID_SKEW = 3000  # numbers follow the clock to within this many runs: more than a batch holds
 
 
 class BaseRunFilter(ListFilter[Run]):
@@ -22,11 +22,11 @@ class BaseRunFilter(ListFilter[Run]):
     trigger = OneOf(Trigger)
 
     def page(self, cursor: Cursor) -> list[Run]:
-        return list(self.in_order(cursor).defer("request", "claims")[: cursor.reach])
+        return list(self.in_order(cursor).defer("request", "locked_paths")[: cursor.limit])
 
     def in_order(self, cursor: Cursor) -> QuerySet[Run]:
         """Ordered by their `position`, which is their number."""
-        runs: QuerySet[Any] = self.led().annotate(position=self.position())
+        runs: QuerySet[Any] = self.indexed_rows().annotate(position=self.position())
         if during := self.during(self.time_field):
             runs = runs.filter(position__range=_numbers_of(TaskRun.objects.filter(during)))
         return cursor.by_id(runs, "position")
@@ -38,8 +38,8 @@ class BaseRunFilter(ListFilter[Run]):
 
 def _numbers_of(runs: QuerySet[TaskRun]) -> tuple[int, int]:
     """The runs of some days as a span of numbers, which every index can go to."""
-    first = runs.order_by("created_at")[:OUT_OF_TURN].aggregate(pk=Min("pk", default=0))
-    last = runs.order_by("-created_at")[:OUT_OF_TURN].aggregate(pk=Max("pk", default=0))
+    first = runs.order_by("created_at")[:MAX_ID_SKEW].aggregate(pk=Min("pk", default=0))
+    last = runs.order_by("-created_at")[:MAX_ID_SKEW].aggregate(pk=Max("pk", default=0))
     return first["pk"], last["pk"]
 
 

@@ -59,7 +59,7 @@ class Job:
         status = Status.SUCCEEDED if exit_status == 0 else Status.FAILED
         return Verdict(status, closing.get("error") or closing.get("text", ""))
 
-    def wrap_up(self) -> None:
+    def on_finished(self) -> None:
         """Runs in the transaction that ends the run, however it ends."""
 
     def may_view(self, user: User) -> bool:

@@ -11,7 +11,7 @@ from django_q.models import OrmQ
 
 from portal.audit.trail import record
 from portal.jobs import queue
-from portal.jobs.broker import Claims
+from portal.jobs.broker import PathSet
 from portal.jobs.models import Cluster, Pause, Status, TaskRun
 
 
@@ -50,13 +50,15 @@ class LaneState:
 
 def lane_states() -> list[LaneState]:
     pauses = Pause.objects.in_bulk()
-    running = list(TaskRun.objects.leased().defer("request", "claims").order_by("queue_entry"))
+    running = list(
+        TaskRun.objects.leased().defer("request", "locked_paths").order_by("queue_entry")
+    )
     alive = set(Cluster.objects.alive())
     clusters = [
         ClusterState(each, each in alive, [run for run in running if run.cluster == each.pk])
         for each in Cluster.objects.order_by("host", "started_at")
     ]
-    backlog = TaskRun.objects.filter(queue_entry__in=OrmQ.objects.all(), ticket="")
+    backlog = TaskRun.objects.filter(queue_entry__in=OrmQ.objects.all(), lease_token="")
     waiting = {
         lane: (count, timezone.now() - oldest)
         for lane, count, oldest in backlog.values_list("queue_entry__key").annotate(
@@ -76,7 +78,7 @@ def lane_states() -> list[LaneState]:
     ]
 
 
-def hold_up(run: TaskRun) -> str:
+def wait_reason(run: TaskRun) -> str:
     """Why an unfinished run is not at work, or "" if it is."""
     if run.is_finished or run.is_leased():
         return ""
@@ -84,13 +86,15 @@ def hold_up(run: TaskRun) -> str:
     if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():
         return f"No worker of the {lane} lane is alive. It goes on when one is."
     ahead = TaskRun.objects.queued(lane).filter(queue_entry__lt=run.queue_entry_id)
-    place = f"Number {ahead.filter(ticket='').count() + 1} in the queue."
+    place = f"Number {ahead.filter(lease_token='').count() + 1} in the queue."
     if pause := Pause.objects.filter(lane=lane).first():
         return f"{place} {pause.actor} paused the {lane} lane."
-    mine = Claims()
-    mine.add(run.claims)
-    for other, claims in ahead.reverse().values_list("pk", "claims") if run.claims else ():
-        if mine.overlap(claims):
+    mine = PathSet()
+    mine.add(run.locked_paths)
+    for other, locked_paths in (
+        ahead.reverse().values_list("pk", "locked_paths") if run.locked_paths else ()
+    ):
+        if mine.overlap(locked_paths):
             return f"{place} It follows run {other}, which writes the same repositories."
     return place
 

@@ -21,9 +21,9 @@ class Lease:
     """The child ends itself after two thirds of a lease without word of a renewal. Word is given
     only within a third of a lease of asking, so the child is gone before the lease can lapse."""
 
-    def __init__(self, run_id: int, ticket: str) -> None:
+    def __init__(self, run_id: int, lease_token: str) -> None:
         self.seconds: int = settings.JOB_LEASE_SECONDS
-        self._run = TaskRun.objects.filter(pk=run_id, ticket=ticket)
+        self._run = TaskRun.objects.filter(pk=run_id, lease_token=lease_token)
         self._renewed = time.monotonic()
 
     @property

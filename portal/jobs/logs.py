@@ -18,7 +18,7 @@ from django.utils.safestring import mark_safe
 from portal.audit.trail import record
 from portal.jobs.models import TaskRun
 from portal.jobs.views import visible_run
-from portal.ui.pages import Request, whole_number
+from portal.ui.pages import UserRequest, whole_number
 
 LINES_A_PAGE = 500
 LINES_A_CHUNK = 5000
@@ -32,7 +32,7 @@ class SearchForm(forms.Form):
 
 
 @login_required
-def run_log(request: Request, run_id: int) -> HttpResponse:
+def run_log(request: UserRequest, run_id: int) -> HttpResponse:
     """`?line=N` opens the page that holds that line; with `?q=`, the matches from there on."""
     run, form = visible_run(request, run_id), SearchForm(request.GET)
     text = form.cleaned_data["q"] if form.is_valid() else ""
@@ -90,7 +90,7 @@ def _holding(text: str) -> Q:
 
 
 @login_required
-def download_log(request: Request, run_id: int) -> StreamingHttpResponse:
+def download_log(request: UserRequest, run_id: int) -> StreamingHttpResponse:
     run = visible_run(request, run_id)
     record("download", run, details={"lines": run.line_count})
     headers = {"Content-Disposition": f'attachment; filename="run-{run.pk}.log"'}

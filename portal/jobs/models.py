@@ -69,7 +69,9 @@ class RunQuerySet(models.QuerySet["TaskRun"]):
 
     def leased(self) -> "RunQuerySet":
         """Runs that a live worker holds, by the database's clock."""
-        return self.exclude(ticket="").filter(queue_entry__in=OrmQ.objects.filter(lock__gt=Now()))
+        return self.exclude(lease_token="").filter(
+            queue_entry__in=OrmQ.objects.filter(lock__gt=Now())
+        )
 
 
 class TaskRun(models.Model):
@@ -92,16 +94,18 @@ class TaskRun(models.Model):
     finished_at = models.DateTimeField(null=True)
     timeout = models.PositiveIntegerField(help_text="Seconds that one attempt may take.")
     attempts = models.PositiveIntegerField(default=0)
-    deaths = models.PositiveIntegerField(default=0, help_text="Attempts that were cut short.")
+    crashes = models.PositiveIntegerField(default=0, help_text="Attempts that were cut short.")
 
     batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="runs")
     origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="repeats")
     key = models.TextField(unique=True, null=True, blank=True)  # makes submitting safe to repeat
 
     queue_entry = models.OneToOneField(OrmQ, models.DO_NOTHING, null=True)
-    ticket = models.CharField(max_length=32, blank=True, help_text="Names the lease's holder.")
+    lease_token = models.CharField(max_length=32, blank=True, help_text="Names the lease's holder.")
     cluster = models.UUIDField(null=True, help_text="The cluster that it was last handed to.")
-    claims = models.JSONField(default=list, help_text="Paths that no other run writes meanwhile.")
+    locked_paths = models.JSONField(
+        default=list, help_text="Paths that no other run writes meanwhile."
+    )
 
     progress = models.JSONField(default=dict)
     line_count = models.PositiveIntegerField(default=0)

@@ -13,11 +13,11 @@ RATE_WINDOW, SAMPLE_EVERY = 5, 1  # seconds
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL takes neither
 
 
-class Transcript:
+class OutputBuffer:
     def __init__(self, run: TaskRun) -> None:
         self.closing: Event | None = None
         self.checkpoint: int | None = None  # the child waits to hear that this is stored
-        self.last_complaint = ""
+        self.last_stderr_line = ""
         self._line_count = run.line_count
         self._lines: list[OutputLine] = []
         self._events: list[Event] = []
@@ -32,13 +32,13 @@ class Transcript:
     def add(self, stream: str, raw: bytes) -> None:
         text = raw.decode(errors="replace")
         if stream == "stderr":
-            self.last_complaint = self._add_line(Level.STDERR, text) or self.last_complaint
+            self.last_stderr_line = self._add_line(Level.STDERR, text) or self.last_stderr_line
         elif event := _parse(text):
             self._add_event(event)
         else:
             self._add_line(Level.INFO, text)
 
-    def keep_time(self) -> None:
+    def refresh_rate(self) -> None:
         """A child that moves nothing reports nothing, and its rate must fall all the same."""
         if self._samples and time.monotonic() - self._samples[-1][0] > SAMPLE_EVERY:
             self._sample()

@@ -22,11 +22,11 @@ def schedule() -> None:
         "kwargs": "q_options={'sync': True}",
     }
     with queue.locked():
-        Schedule.objects.get_or_create(func=f"{__name__}.do_all", defaults=every_minute)
+        Schedule.objects.get_or_create(func=f"{__name__}.run_all", defaults=every_minute)
 
 
-def do_all() -> None:
-    for chore in settings.JOB_CHORES:
+def run_all() -> None:
+    for chore in settings.PERIODIC_TASKS:
         try:
             with transaction.atomic():
                 import_string(chore)()

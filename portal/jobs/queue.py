@@ -20,7 +20,7 @@ from portal.audit.trail import record
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Batch, Level, Status, TaskRun, Trigger
 
-MAX_DEATHS = 3
+MAX_CRASHES = 3
 ADVISORY_LOCK = 0x7473_7071  # any number that nothing else in the database uses
 
 Run = TypeVar("Run", bound=TaskRun)
@@ -65,13 +65,13 @@ def locked() -> Iterator[None]:
         yield
 
 
-def message_for(run_id: int, ticket: str = "") -> str:
+def message_for(run_id: int, lease_token: str = "") -> str:
     """The signed django-q2 task that runs a job."""
     task: dict[str, Any] = {
-        "id": ticket,
+        "id": lease_token,
         "name": f"run {run_id}",
         "func": "portal.jobs.runner.execute",
-        "args": (run_id, ticket),
+        "args": (run_id, lease_token),
         "kwargs": {},
         "started": timezone.now(),
     }
@@ -126,7 +126,10 @@ def _check_room(added: list[Run]) -> None:
     limit = settings.JOB_QUEUE_LIMIT
     for lane, count in Counter(run.job.lane for run in added).items():
         waiting = (
-            TaskRun.objects.queued(lane).filter(ticket="").exclude(trigger=Trigger.SYSTEM).count()
+            TaskRun.objects.queued(lane)
+            .filter(lease_token="")
+            .exclude(trigger=Trigger.SYSTEM)
+            .count()
         )
         if waiting > limit:
             raise QueueFull(
@@ -146,7 +149,7 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     if verdict.status == Status.WAITING and run.cancelled_by:
         verdict = cancelled(run)
     entry = OrmQ.objects.filter(pk=run.queue_entry_id)
-    run.status, run.message, run.ticket = verdict.status, verdict.message, ""
+    run.status, run.message, run.lease_token = verdict.status, verdict.message, ""
     run.revision += 1
     note(run, f"{verdict.status.label}: {verdict.message}")
     if verdict.status == Status.WAITING:
@@ -156,17 +159,17 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     run.finished_at, run.queue_entry = timezone.now(), None
     run.save()
     entry.delete()
-    run.job.wrap_up()
+    run.job.on_finished()
     if run.status == Status.FAILED and run.batch and run.batch.stop_on_failure:
         for other in run.batch.runs.filter(status=Status.WAITING, attempts=0):
             _cancel(other.pk, f"its batch (run {run.pk} failed)")
 
 
-def died(run: TaskRun, cause: str) -> Verdict:
+def crashed(run: TaskRun, cause: str) -> Verdict:
     """Counts an attempt that was cut short, and says what comes of it."""
-    run.deaths += 1
-    if run.deaths >= MAX_DEATHS:
-        return Verdict(Status.FAILED, f"Gave up after {MAX_DEATHS} attempts. Last time, {cause}.")
+    run.crashes += 1
+    if run.crashes >= MAX_CRASHES:
+        return Verdict(Status.FAILED, f"Gave up after {MAX_CRASHES} attempts. Last time, {cause}.")
     return Verdict(Status.WAITING, f"The attempt was cut short: {cause}. It resumes by itself.")
 
 

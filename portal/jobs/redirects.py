@@ -13,7 +13,7 @@ from portal.jobs.models import TaskRun, Trigger
 from portal.jobs.queue import Caller, Refused
 
 
-def follow(
+def submit_and_redirect(
     request: HttpRequest,
     start: Callable[[Caller], Sequence[TaskRun]],
     otherwise: Callable[[], HttpResponse] | None = None,

@@ -19,7 +19,7 @@ from portal.jobs.forksafe import Flag
 from portal.jobs.kinds import CannotStart, Verdict
 from portal.jobs.lease import Lease, LeaseLost
 from portal.jobs.models import Status, TaskRun
-from portal.jobs.output import Transcript
+from portal.jobs.output import OutputBuffer
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -35,21 +35,21 @@ MAX_BACKLOG = 5000
 halt = Flag()  # stop now and requeue; each cluster puts its own here before it forks
 
 
-def execute(run_id: int, ticket: str) -> None:
+def execute(run_id: int, lease_token: str) -> None:
     with suppress(LeaseLost):
-        Attempt(Lease(run_id, ticket)).run()
+        Attempt(Lease(run_id, lease_token)).run()
 
 
 class Attempt:
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
-        self.transcript: Transcript | None = None
+        self.output: OutputBuffer | None = None
         self._stored_at = self._checked_at = 0.0
 
     def run(self) -> None:
         try:
             judge = self._attempt()
-            _despite_outage(lambda: self._settle(judge))
+            _retry_on_outage(lambda: self._settle(judge))
         except LeaseLost:
             raise
         except Exception as error:
@@ -57,22 +57,22 @@ class Attempt:
             if not isinstance(error, CannotStart | WrongKey):
                 logger.exception("A job failed inside the portal")
                 reason = f"The portal hit a {type(error).__name__}; the workers' log has more."
-            self.transcript = None
-            _despite_outage(lambda: self._settle(lambda run: Verdict(Status.FAILED, reason)))
+            self.output = None
+            _retry_on_outage(lambda: self._settle(lambda run: Verdict(Status.FAILED, reason)))
 
     def _attempt(self) -> Judge:
-        if not _despite_outage(self.lease.renew):
+        if not _retry_on_outage(self.lease.renew):
             raise LeaseLost
-        run, instructions = _despite_outage(self._begin)
-        self.transcript = transcript = Transcript(run)
+        run, instructions = _retry_on_outage(self._begin)
+        self.output = output = OutputBuffer(run)
         with Child(run.job.command, run.job.environment()) as child:
             child.send(instructions | {"lease": self.lease.seconds})
-            stopped = self._watch(child, transcript, deadline=time.monotonic() + run.timeout)
-            self._drain(child, transcript)
+            stopped = self._watch(child, output, deadline=time.monotonic() + run.timeout)
+            self._drain(child, output)
         # A child that got to its end has done its work, even if it was being stopped just then.
         if stopped and child.exit_status != 0:
             return stopped
-        return lambda run: _judge_exit(run, child.exit_status or 0, transcript)
+        return lambda run: _judge_exit(run, child.exit_status or 0, output)
 
     def _begin(self) -> tuple[TaskRun, dict[str, Any]]:
         with self.lease.holding() as run:
@@ -83,12 +83,12 @@ class Attempt:
             run.save()
             return run, run.job.prepare()
 
-    def _watch(self, child: Child, transcript: Transcript, deadline: float) -> Judge | None:
+    def _watch(self, child: Child, output: OutputBuffer, deadline: float) -> Judge | None:
         """Serves the child until it ends, or returns why it must be stopped."""
         while child.exit_status is None:
             for stream, line in child.read(0.02):
-                transcript.add(stream, line)
-            transcript.keep_time()
+                output.add(stream, line)
+            output.refresh_rate()
             if halt.is_set():
                 return lambda run: Verdict(Status.WAITING, "Requeued, as its workers were stopped.")
             if time.monotonic() > deadline:
@@ -97,7 +97,7 @@ class Attempt:
                 if self._cancel_requested():
                     return queue.cancelled
                 self._renew_if_due(child)
-                self._store_if_due(child, transcript)
+                self._store_if_due(child, output)
             except OUTAGE as error:  # the backlog keeps; the child goes on while its lease lasts
                 _reconnect_after(error)
         return None
@@ -112,43 +112,43 @@ class Attempt:
         if self.lease.age > min(RENEW_EVERY, self.lease.seconds / 6) and self.lease.renew():
             child.send({})
 
-    def _store_if_due(self, child: Child, transcript: Transcript) -> None:
-        overdue = transcript.backlog and time.monotonic() - self._stored_at > STORE_EVERY
-        if overdue or transcript.checkpoint is not None or transcript.backlog > MAX_BACKLOG:
+    def _store_if_due(self, child: Child, output: OutputBuffer) -> None:
+        overdue = output.backlog and time.monotonic() - self._stored_at > STORE_EVERY
+        if overdue or output.checkpoint is not None or output.backlog > MAX_BACKLOG:
             with self.lease.holding() as run:
-                transcript.store(run)
-            if transcript.checkpoint is not None and not run.cancelled_by:
-                child.send({"stored": transcript.checkpoint})
-            transcript.forget()
+                output.store(run)
+            if output.checkpoint is not None and not run.cancelled_by:
+                child.send({"stored": output.checkpoint})
+            output.forget()
             self._stored_at = time.monotonic()
 
-    def _drain(self, child: Child, transcript: Transcript) -> None:
+    def _drain(self, child: Child, output: OutputBuffer) -> None:
         """Ends a child that is still running, and keeps its last words."""
         kill_at = time.monotonic() + GRACE_BEFORE_KILL
         while child.exit_status is None:
             child.send_signal(signal.SIGTERM if time.monotonic() < kill_at else signal.SIGKILL)
             for stream, line in child.read(0.05):
-                transcript.add(stream, line)
+                output.add(stream, line)
 
     def _settle(self, judge: Judge) -> None:
         with queue.locked(), self.lease.holding() as run:
-            if self.transcript:
-                self.transcript.store(run)
+            if self.output:
+                self.output.store(run)
             queue.settle(run, judge(run))
 
 
-def _judge_exit(run: TaskRun, exit_status: int, transcript: Transcript) -> Verdict:
+def _judge_exit(run: TaskRun, exit_status: int, output: OutputBuffer) -> Verdict:
     if exit_status < 0:
-        return queue.died(run, f"its process was killed by signal {-exit_status}")
+        return queue.crashed(run, f"its process was killed by signal {-exit_status}")
     if exit_status == os.EX_TEMPFAIL:  # how a child says that renewals stopped
-        return queue.died(run, "its worker could not renew the lease in time")
-    if transcript.closing:
-        return run.job.conclude(transcript.closing, exit_status)
+        return queue.crashed(run, "its worker could not renew the lease in time")
+    if output.closing:
+        return run.job.conclude(output.closing, exit_status)
     reason = f"Its process ended with status {exit_status} before it had finished."
-    return Verdict(Status.FAILED, f"{reason} {transcript.last_complaint}".strip())
+    return Verdict(Status.FAILED, f"{reason} {output.last_stderr_line}".strip())
 
 
-def _despite_outage(action: Callable[[], T]) -> T:
+def _retry_on_outage(action: Callable[[], T]) -> T:
     while True:
         try:
             return action()

@@ -13,13 +13,13 @@ from django.views.decorators.http import require_POST
 from portal.accounts.roles import requires
 from portal.jobs import lanes, queue
 from portal.jobs.models import Batch, Status, TaskRun
-from portal.ui.pages import Request, render_live, whole_number
+from portal.ui.pages import UserRequest, render_live, whole_number
 
 LINES_AT_ONCE = 500
 SHARE_RESULTS_FOR = 1  # second
 
 
-def visible_run(request: Request, run_id: int) -> TaskRun:
+def visible_run(request: UserRequest, run_id: int) -> TaskRun:
     run = get_object_or_404(TaskRun, pk=run_id)
     if not run.job.may_view(request.user):
         raise PermissionDenied("Your role does not let you see this run.")
@@ -27,7 +27,7 @@ def visible_run(request: Request, run_id: int) -> TaskRun:
 
 
 @login_required
-def run_page(request: Request, run_id: int) -> HttpResponse:
+def run_page(request: UserRequest, run_id: int) -> HttpResponse:
     """The page starts at the end of the output. Each poll adds the lines after its cursor."""
     run = visible_run(request, run_id)
     tail = max(run.line_count - LINES_AT_ONCE, 0)
@@ -43,7 +43,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
         "skipped": after,
         "cursor": cursor,
         "revision": revision,
-        "hold_up": lanes.hold_up(run),
+        "wait_reason": lanes.wait_reason(run),
         "eager": eager,
         "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
     }
@@ -51,7 +51,7 @@ def run_page(request: Request, run_id: int) -> HttpResponse:
         facts = run.job.context(request)  # its buttons need them too
         context |= facts | {"results": _render_results(run, facts)}
     elif revision < run.revision:
-        newer, results = _live_results(request, run, shared=bool(run.ticket) and not eager)
+        newer, results = _live_results(request, run, shared=bool(run.lease_token) and not eager)
         if revision < newer:
             context |= {"revision": newer, "results": results}
     live = not run.is_finished or cursor < run.line_count
@@ -63,26 +63,26 @@ def _render_results(run: TaskRun, facts: dict[str, Any]) -> str:
     return run.job.template and render_to_string(run.job.template, facts | {"run": run})
 
 
-def _live_results(request: Request, run: TaskRun, *, shared: bool) -> tuple[int, str]:
+def _live_results(request: UserRequest, run: TaskRun, *, shared: bool) -> tuple[int, str]:
     """With their revision. They are half a page's cost, so watchers share them for a moment."""
 
     def render() -> tuple[int, str]:
         return run.revision, _render_results(run, run.job.context(request))
 
-    key = f"results:{run.ticket}:{whole_number(request, 'page')}"
+    key = f"results:{run.lease_token}:{whole_number(request, 'page')}"
     return (shared and cache.get_or_set(key, render, SHARE_RESULTS_FOR)) or render()
 
 
 @login_required
 @require_POST
-def cancel_run(request: Request, run_id: int) -> HttpResponse:
+def cancel_run(request: UserRequest, run_id: int) -> HttpResponse:
     run = visible_run(request, run_id)
     queue.cancel(run, request.user)
     return redirect(run)
 
 
 @login_required
-def batch_page(request: Request, batch_id: int) -> HttpResponse:
+def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=batch_id)
     runs = list(batch.runs.defer("request").order_by("pk"))
     if not runs[0].job.may_view(request.user):  # a batch's runs are all of one kind
@@ -90,13 +90,16 @@ def batch_page(request: Request, batch_id: int) -> HttpResponse:
     finished = sum(run.is_finished for run in runs)
     waiting = next((run for run in runs if run.status == Status.WAITING), None)
     context = {"title": str(batch), "batch": batch, "runs": runs, "finished": finished}
-    context |= {"status": Batch.status_of(runs), "hold_up": waiting and lanes.hold_up(waiting)}
+    context |= {
+        "status": Batch.status_of(runs),
+        "wait_reason": waiting and lanes.wait_reason(waiting),
+    }
     live = finished < len(runs)
     return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)
 
 
 @requires("jobs.view_cluster")
-def workers_page(request: Request) -> HttpResponse:
+def workers_page(request: UserRequest) -> HttpResponse:
     states = lanes.lane_states()
     visible = {run.pk for lane in states for run in lane.running if run.job.may_view(request.user)}
     context = {"title": "Workers", "lanes": states, "visible": visible}
@@ -105,7 +108,7 @@ def workers_page(request: Request) -> HttpResponse:
 
 @login_required
 @require_POST
-def control_lane(request: Request, lane: str) -> HttpResponse:
+def control_lane(request: UserRequest, lane: str) -> HttpResponse:
     if lane not in settings.JOB_LANES:
         raise Http404
     if (action := request.POST.get("action")) == "cancel":

@@ -28,7 +28,7 @@ def prepare_database() -> None:
 def migrate() -> None:
     """Brings the database up to date. Any number of processes may do so at once."""
     try:
-        with _alone():
+        with _migration_lock():
             executor = MigrationExecutor(connection)
             behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
             if behind or not Group.objects.exists():
@@ -39,7 +39,7 @@ def migrate() -> None:
 
 def create_first_user() -> str | None:
     """Creates `admin` in a database that has no users, and returns the password."""
-    with _alone(), transaction.atomic():
+    with _migration_lock(), transaction.atomic():
         if User.objects.exists():
             return None
         password = secrets.token_urlsafe(15)
@@ -49,7 +49,7 @@ def create_first_user() -> str | None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def _migration_lock() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -37,7 +37,7 @@ class Service:
         if self.process and self.process.pid and self.alive:
             os.kill(self.process.pid, number)
 
-    def clear_away(self) -> None:
+    def kill(self) -> None:
         """Kills the service with whatever it has left running."""
         if self.process and self.process.pid:
             with suppress(ProcessLookupError, PermissionError):
@@ -59,24 +59,24 @@ class Supervisor:
         for number in STOP_SIGNALS:
             signal.signal(number, self._on_signal)
         while not self._stop:
-            self._keep_up(self._web + self._lanes)
+            self._restart_dead(self._web + self._lanes)
         if self._lanes and self._stop == signal.SIGTERM:
             logger.info("Letting running jobs finish. Signal again to stop and requeue them.")
         while self._stop == signal.SIGTERM and any(lane.alive for lane in self._lanes):
             for lane in self._lanes:
                 lane.send_signal(signal.SIGTERM)
-            self._keep_up(self._web)  # so that people can watch and cancel meanwhile
+            self._restart_dead(self._web)  # so that people can watch and cancel meanwhile
         self._halt(self._lanes + self._web)
 
     def _on_signal(self, number: int, frame: object) -> None:
         self._stop = signal.SIGINT if self._stop else signal.Signals(number)
 
-    def _keep_up(self, services: list[Service]) -> None:
+    def _restart_dead(self, services: list[Service]) -> None:
         for service in services:
             if not service.alive and time.monotonic() - service.started_at >= RESTART_GAP:
                 if service.process:
                     logger.warning("The %s stopped; starting it again.", service.name)
-                service.clear_away()
+                service.kill()
                 self._start(service)
         time.sleep(0.05)
 
@@ -87,18 +87,20 @@ class Supervisor:
         while any(service.alive for service in services) and time.monotonic() < deadline:
             time.sleep(0.05)
         for service in services:
-            service.clear_away()
+            service.kill()
 
     def _start(self, service: Service) -> None:
         connections.close_all()  # a connection must not cross a fork
         service.started_at = time.monotonic()
-        process = multiprocessing.get_context("fork").Process(target=self._become, args=[service])
+        process = multiprocessing.get_context("fork").Process(
+            target=self._run_in_child, args=[service]
+        )
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         process.start()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         service.process = process
 
-    def _become(self, service: Service) -> None:
+    def _run_in_child(self, service: Service) -> None:
         os.setsid()  # so that Ctrl-C reaches the supervisor alone
         os.close(self._alive_write)
         setproctitle(f"transship: {service.name}")

@@ -10,7 +10,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 from django_htmx.middleware import HtmxDetails
 
 
-class Request(HttpRequest):
+class UserRequest(HttpRequest):
     """A request that has passed sign-in."""
 
     user: User
@@ -18,7 +18,7 @@ class Request(HttpRequest):
 
 
 def render_live(
-    request: Request, page: str, fragment: str, context: dict[str, Any], *, live: bool = True
+    request: UserRequest, page: str, fragment: str, context: dict[str, Any], *, live: bool = True
 ) -> HttpResponse:
     """One URL serves a page and the fragment that it polls for, until it is no longer `live`."""
     context |= {"live": live}

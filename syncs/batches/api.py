@@ -3,7 +3,7 @@ from django.http import Http404
 from ninja import Field, Router, Schema, Status
 
 from portal.jobs import models
-from portal.ui.pages import Request
+from portal.ui.pages import UserRequest
 from syncs.history.schemas import RunOut, SyncIn, caller_with, starter
 from syncs.models import SyncPlan, SyncRun
 from syncs.models.request import plan_order
@@ -31,7 +31,7 @@ def _describe(runs: list[SyncRun]) -> dict[str, object]:
 
 
 @router.post("batches", response={202: BatchOut})
-def start_batch(request: Request, body: BatchIn) -> Status[dict[str, object]]:
+def start_batch(request: UserRequest, body: BatchIn) -> Status[dict[str, object]]:
     """Accepts all of the syncs, or none."""
     caller, runs = starter(request), []
     for number, name in enumerate(body.plans):
@@ -47,9 +47,9 @@ def start_batch(request: Request, body: BatchIn) -> Status[dict[str, object]]:
 
 
 @router.get("batches/{id:batch_id}", response=BatchOut)
-def get_batch(request: Request, batch_id: int) -> dict[str, object]:
+def get_batch(request: UserRequest, batch_id: int) -> dict[str, object]:
     caller_with(request, "syncs.view_syncrun", "see runs")
-    runs = SyncRun.objects.filter(batch_id=batch_id).defer("request", "claims").order_by("pk")
+    runs = SyncRun.objects.filter(batch_id=batch_id).defer("request", "locked_paths").order_by("pk")
     if not runs:
         raise Http404
     return _describe(list(runs))

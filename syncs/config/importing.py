@@ -9,7 +9,7 @@ from syncs.models import Registry, SyncPlan
 from syncs.models.plans import words
 from tool.errors import ConfigError
 from tool.oci.reference import LAYOUT, Location
-from tool.protocol.spec import Job, RegistrySettings, Rule
+from tool.protocol.spec import JobSpec, RegistrySettings, Rule
 from tool.protocol.tags import TagSelection
 
 MAX_PLAN_NAME = 190  # leaves room for a number
@@ -23,7 +23,9 @@ class Conversion:
     `regions` gives hosts their regions. `plain_http` holds `insecure` hosts that speak no TLS.
     """
 
-    def __init__(self, job: Job, regions: Mapping[str, str], plain_http: Collection[str]) -> None:
+    def __init__(
+        self, job: JobSpec, regions: Mapping[str, str], plain_http: Collection[str]
+    ) -> None:
         self.document: dict[str, list[Any]] = {"credentials": [], "regions": [], "plans": []}
         self.notes: dict[str, list[str]] = defaultdict(list)  # by the subject of a change
         self.kept: list[str] = []  # the subjects that are set up already, and stay as they are

@@ -17,12 +17,12 @@ CHART_DAYS = 14
 
 def unfinished() -> tuple[list[TaskRun], int]:
     """The first of the syncs in the queue, running ones first, and how many more there are."""
-    runs = TaskRun.objects.queued("sync").defer("request", "claims")
+    runs = TaskRun.objects.queued("sync").defer("request", "locked_paths")
     first = list(runs.order_by("status", "queue_entry")[:SHOWN])
     return first, runs.count() - len(first)
 
 
-def needing_someone() -> list[TaskRun]:
+def unresolved_failures() -> list[TaskRun]:
     """The latest failure of each sync that has not succeeded since."""
     since = timezone.now() - timedelta(ATTENTION_DAYS)
     latest = (
@@ -35,7 +35,7 @@ def needing_someone() -> list[TaskRun]:
     )
     ids = sorted(row["failed"] for row in latest if (row["failed"] or 0) > row["succeeded"])
     failures = TaskRun.objects.filter(pk__in=ids[-SHOWN:])
-    return list(failures.defer("request", "claims").order_by("-pk"))
+    return list(failures.defer("request", "locked_paths").order_by("-pk"))
 
 
 @dataclass(frozen=True)

@@ -4,21 +4,21 @@ from django.http import HttpResponse
 
 from portal.accounts.roles import requires
 from portal.jobs.lanes import lane_states
-from portal.ui.pages import Request, render_live
+from portal.ui.pages import UserRequest, render_live
 from syncs.dashboard import charts, overview
 from syncs.models import SyncPlan
 from tool.units import format_size
 
 
 @requires("syncs.view_syncrun")
-def home(request: Request) -> HttpResponse:
+def home(request: UserRequest) -> HttpResponse:
     runs, more = overview.unfinished()
     context: dict[str, Any] = {
         "title": "Overview",
         "steps": overview.first_steps(),
         "runs": runs,
         "more": more,
-        "failures": overview.needing_someone(),
+        "failures": overview.unresolved_failures(),
         "lanes": lane_states(),
         "plans": SyncPlan.objects.exclude(next_due=None).order_by("next_due")[:5],
         "charts": _charts(overview.recent_days()),

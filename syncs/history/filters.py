@@ -33,7 +33,7 @@ class RunFilter(BaseRunFilter[SyncRun]):
 
     def position(self) -> Any:
         """A run lies in three tables, and the databases do not see that its three ids are one."""
-        table = self.table_of(self.leaders[0]) if self.leaders else SyncRun
+        table = self.table_of(self.leading_columns[0]) if self.leading_columns else SyncRun
         if table is TaskRun:
             return RawSQL(f"{TaskRun._meta.db_table}.id", [], BigIntegerField())
         return F("regions__run" if table is RunRegion else "pk")
@@ -61,11 +61,11 @@ class ImageFilter(ListFilter[ImageResult]):
     def _find(self, cursor: Cursor) -> list[ImageResult]:
         in_order = cursor.by_time(super().rows()).values("pk")
         if not (text := self.cleaned_data["q"]):
-            return self.fetch(in_order[: cursor.reach], cursor)
+            return self.fetch(in_order[: cursor.limit], cursor)
         # What is common fills a page from the nearest rows. For the rest, sorting is less work.
         ways = ways_to_match(text)
         found = self.fetch(in_order[: self.RECENT], cursor, reduce(or_, ways))
-        if len(found) == cursor.reach:
+        if len(found) == cursor.limit:
             return found
         first, *others = (self._best(way, cursor) for way in ways)
         return self.fetch(first.union(*others), cursor)
@@ -79,7 +79,7 @@ class ImageFilter(ListFilter[ImageResult]):
             Exact(Unindexed("destination_region"), region) if region else Q(),
             outcome__in=[outcome] if outcome else Outcome.values,
         )
-        page = cursor.by_time(rows, "time").values("pk")[: cursor.reach]
+        page = cursor.by_time(rows, "time").values("pk")[: cursor.limit]
         return ImageResult.objects.filter(pk__in=page).values("pk")  # a union's parts take no limit
 
 

@@ -5,22 +5,22 @@ from datetime import datetime
 from django.core.exceptions import ValidationError
 from ninja import Field, Schema
 
-from portal.jobs.lanes import hold_up
+from portal.jobs.lanes import wait_reason
 from portal.jobs.models import Status, Trigger
 from portal.jobs.queue import Caller
-from portal.ui.pages import Request
+from portal.ui.pages import UserRequest
 from syncs.models import SyncRun
 from syncs.releases.forms import ReleaseForm
 from syncs.runs.submit import keyed_run
 
 
-def caller_with(request: Request, permission: str, to: str) -> Caller:
+def caller_with(request: UserRequest, permission: str, to: str) -> Caller:
     caller = Caller(request.user, Trigger.API)
     caller.require(permission, to)
     return caller
 
 
-def starter(request: Request) -> Caller:
+def starter(request: UserRequest) -> Caller:
     return caller_with(request, "syncs.start_sync", "start syncs")
 
 
@@ -77,4 +77,4 @@ class RunOut(Schema):
 class RunDetail(RunOut):
     @staticmethod
     def resolve_message(run: SyncRun) -> str:
-        return f"{run.message} {hold_up(run)}".strip()
+        return f"{run.message} {wait_reason(run)}".strip()

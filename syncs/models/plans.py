@@ -16,7 +16,7 @@ from syncs import cron
 from syncs.models.registries import Registry
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.oci.reference import Location
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 from tool.protocol.tags import names_and_globs
 
 FIELD_OF_JOB_KEY = {
@@ -153,7 +153,7 @@ class SyncPlan(models.Model):
             self.named_repositories()
         with tool_errors(FIELD_OF_JOB_KEY):
             source = Location("source.example", self.source_path)
-            Job.parse(self.job(source, [Location("destination.example", "path")]))
+            JobSpec.parse(self.job(source, [Location("destination.example", "path")]))
 
     @property
     def source_location(self) -> Location:

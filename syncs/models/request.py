@@ -17,7 +17,7 @@ class Order:
     source_region: str
     destination_regions: list[str]
     regions: dict[str, str]  # each host's region
-    claims: list[str]
+    locked_paths: list[str]
     timeout: int
     plan: str = ""
     pinned: dict[str, Any] | None = None  # which earlier run chose the images
@@ -26,15 +26,15 @@ class Order:
         """An order to sync a release under its own name, with only these of its destinations."""
         [rule] = self.job["rules"]
         hosts = {host: region for host, region in self.regions.items() if region in regions}
-        claims = [each for each in rule["destinations"] if Location.parse(each).host in hosts]
+        locked_paths = [each for each in rule["destinations"] if Location.parse(each).host in hosts]
         source = Location.parse(rule["source"])
         return replace(
             self,
             title=_title(source.path, self.source_region, list(hosts.values())),
-            job=self.job | {"rules": [rule | {"destinations": claims}]},
+            job=self.job | {"rules": [rule | {"destinations": locked_paths}]},
             destination_regions=list(hosts.values()),
             regions={source.host: self.source_region} | hosts,
-            claims=claims,
+            locked_paths=locked_paths,
         )
 
     def new_run(self, **fields: Any) -> SyncRun:
@@ -44,7 +44,7 @@ class Order:
             plan=self.plan,
             source_region=self.source_region,
             destination_regions=", ".join(self.destination_regions),
-            claims=self.claims,
+            locked_paths=self.locked_paths,
             timeout=self.timeout,
             request=asdict(self),
             **fields,
@@ -77,7 +77,7 @@ def _order(plan: SyncPlan, source: Place, destinations: list[Place]) -> Order:
         source_region=source_region,
         destination_regions=regions,
         regions={registry.host: registry.region.name for registry, _ in (source, *destinations)},
-        claims=[destination for rule in job["rules"] for destination in rule["destinations"]],
+        locked_paths=[destination for rule in job["rules"] for destination in rule["destinations"]],
         timeout=plan.timeout,
         plan=plan.name,
     )

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from portal.jobs.last_runs import last_run_link, with_last_run
-from portal.jobs.redirects import follow
+from portal.jobs.redirects import submit_and_redirect
 from syncs.models.notices import Notice, NoticeTarget
-from syncs.notices.announcing import send_tests
 from syncs.notices.forms import TargetForm
+from syncs.notices.queueing import send_tests
 
 
 @admin.register(NoticeTarget)
@@ -39,4 +39,4 @@ class NoticeTargetAdmin(admin.ModelAdmin[NoticeTarget]):
 
     @admin.action(description="Send a test", permissions=["change"])
     def send_test(self, request: HttpRequest, targets: QuerySet[NoticeTarget]) -> HttpResponse:
-        return follow(request, lambda caller: send_tests(targets, caller))
+        return submit_and_redirect(request, lambda caller: send_tests(targets, caller))

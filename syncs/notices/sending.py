@@ -16,7 +16,7 @@ import requests
 from syncs.notices.signing import signed_headers
 from tool import __version__
 from tool.protocol.events import Finished
-from tool.protocol.pipe import Lifeline
+from tool.protocol.pipe import WorkerPipe
 from tool.protocol.printers import print_json
 
 TIMEOUT = 15  # seconds of silence
@@ -77,7 +77,7 @@ def finish(closing: Finished) -> NoReturn:
 
 
 def main() -> None:
-    job = Lifeline().job
+    job = WorkerPipe().job
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     too_slow = Undelivered(f"The delivery took more than {DEADLINE} s.")
     signal.signal(signal.SIGALRM, lambda *_: finish(Finished.refused(too_slow)))

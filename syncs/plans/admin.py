@@ -8,7 +8,7 @@ from django.utils.html import format_html, format_html_join
 
 from portal.jobs.last_runs import last_run_link, with_last_run
 from portal.jobs.models import Batch
-from portal.jobs.redirects import follow
+from portal.jobs.redirects import submit_and_redirect
 from portal.templatetags.portal import moment
 from portal.ui.admin_filters import titled
 from syncs import cron
@@ -89,13 +89,15 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
     @admin.action(description="Sync now", permissions=["start"])
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         batch = Batch() if len(plans) > 1 else None
-        return follow(request, lambda caller: start_plans(plans, caller, batch))
+        return submit_and_redirect(request, lambda caller: start_plans(plans, caller, batch))
 
     @admin.action(description="Sync now, stopping at the first failure", permissions=["start"])
     def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         batch = Batch(stop_on_failure=True)
-        return follow(request, lambda caller: start_plans(plans, caller, batch))
+        return submit_and_redirect(request, lambda caller: start_plans(plans, caller, batch))
 
     @admin.action(description="Preview", permissions=["start"])
     def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
-        return follow(request, lambda caller: start_previews(map(plan_order, plans), caller))
+        return submit_and_redirect(
+            request, lambda caller: start_previews(map(plan_order, plans), caller)
+        )

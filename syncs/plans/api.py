@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, ModelSchema, Router, Status
 from ninja.pagination import CursorPagination, paginate
 
-from portal.ui.pages import Request
+from portal.ui.pages import UserRequest
 from syncs.history.schemas import RunDetail, caller_with, starter
 from syncs.models import SyncPlan, SyncRun
 from syncs.plans.entries import plan_entry, save_plan
@@ -42,7 +42,7 @@ class PlanOut(PlanIn, extra="ignore"):
     next_due: datetime | None
 
 
-def _plans(request: Request, action: str) -> QuerySet[SyncPlan]:
+def _plans(request: UserRequest, action: str) -> QuerySet[SyncPlan]:
     caller_with(request, f"syncs.{action}_syncplan", f"{action} plans")
     return SyncPlan.objects.select_related("source").prefetch_related("destinations__registry")
 
@@ -55,34 +55,34 @@ class PlanPages(CursorPagination):
 
 @router.get("plans", response=list[PlanOut])
 @paginate(PlanPages, ordering=("pk",))
-def list_plans(request: Request) -> QuerySet[SyncPlan]:
+def list_plans(request: UserRequest) -> QuerySet[SyncPlan]:
     return _plans(request, "view")
 
 
 @router.post("plans", response={201: PlanOut})
-def create_plan(request: Request, body: PlanIn) -> Status[dict[str, Any]]:
+def create_plan(request: UserRequest, body: PlanIn) -> Status[dict[str, Any]]:
     return Status(201, _save(_plans(request, "add").model(), body))
 
 
 @router.get("plans/{id:plan_id}", response=PlanOut)
-def get_plan(request: Request, plan_id: int) -> dict[str, Any]:
+def get_plan(request: UserRequest, plan_id: int) -> dict[str, Any]:
     return plan_entry(get_object_or_404(_plans(request, "view"), pk=plan_id))
 
 
 @router.patch("plans/{id:plan_id}", response=PlanOut)
-def change_plan(request: Request, plan_id: int, body: PlanIn) -> dict[str, Any]:
+def change_plan(request: UserRequest, plan_id: int, body: PlanIn) -> dict[str, Any]:
     """A key that is left out keeps its value."""
     return _save(get_object_or_404(_plans(request, "change"), pk=plan_id), body)
 
 
 @router.delete("plans/{id:plan_id}", response={204: None})
-def delete_plan(request: Request, plan_id: int) -> Status[None]:
+def delete_plan(request: UserRequest, plan_id: int) -> Status[None]:
     get_object_or_404(_plans(request, "delete"), pk=plan_id).delete()
     return Status(204, None)
 
 
 @router.post("plans/{id:plan_id}/sync", response={202: RunDetail})
-def sync_plan(request: Request, plan_id: int) -> Status[SyncRun]:
+def sync_plan(request: UserRequest, plan_id: int) -> Status[SyncRun]:
     caller = starter(request)
     return Status(202, start_plans([get_object_or_404(SyncPlan, pk=plan_id)], caller)[0])
 

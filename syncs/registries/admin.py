@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
-from portal.jobs.redirects import follow
+from portal.jobs.redirects import submit_and_redirect
 from portal.templatetags.portal import badge, moment
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
@@ -73,7 +73,7 @@ class RegistryAdmin(SaveAndAct[Registry]):
 
     @admin.action(description="Test connection", permissions=["start"])
     def test_connection(self, request: HttpRequest, registries: Any) -> HttpResponse:
-        return follow(request, lambda caller: inspect_registries(registries, caller))
+        return submit_and_redirect(request, lambda caller: inspect_registries(registries, caller))
 
 
 @admin.register(Credential)

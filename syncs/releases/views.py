@@ -6,9 +6,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
-from portal.jobs.lanes import hold_up
-from portal.jobs.redirects import follow
-from portal.ui.pages import Request, render_live
+from portal.jobs.lanes import wait_reason
+from portal.jobs.redirects import submit_and_redirect
+from portal.ui.pages import UserRequest, render_live
 from syncs.models import PreviewImage, ReleaseCheck
 from syncs.registries.fields import RegionField
 from syncs.releases import matrix
@@ -18,7 +18,7 @@ from syncs.runs.submit import start_sync
 
 
 @requires("syncs.view_registry")
-def release_page(request: Request) -> HttpResponse:
+def release_page(request: UserRequest) -> HttpResponse:
     """Shows the latest check of a release. Posting to it starts a new one."""
     form = SourceForm(request.GET or None)
     context: dict[str, Any] = {"title": "Releases", "form": form}
@@ -27,7 +27,9 @@ def release_page(request: Request) -> HttpResponse:
     registry, release = form.source
     if request.method == "POST":
         here = request.get_full_path()
-        return follow(request, lambda caller: [start_check(registry, release, caller)], to=here)
+        return submit_and_redirect(
+            request, lambda caller: [start_check(registry, release, caller)], to=here
+        )
     checks = ReleaseCheck.objects.filter(region=registry.region.name, release=release)
     if check := checks.order_by("pk").last():
         lines = matrix.matrix(check)
@@ -35,7 +37,7 @@ def release_page(request: Request) -> HttpResponse:
             "lines": lines,
             "troubles": matrix.troubles(lines),
             "behind": PreviewImage.objects.to_confirm(check.pk, only_behind=True).count(),
-            "hold_up": hold_up(check),
+            "wait_reason": wait_reason(check),
         }
     context |= {"check": check, "release": release, "stale": not check or matrix.is_stale(check)}
     live = bool(check and not check.is_finished)
@@ -52,7 +54,7 @@ def _recent_checks() -> list[ReleaseCheck]:
 
 @requires("syncs.start_sync")
 @require_POST
-def suggest_releases(request: Request) -> HttpResponse:
+def suggest_releases(request: UserRequest) -> HttpResponse:
     try:
         registry = RegionField().clean(request.POST.get("source_region"))
     except ValidationError:
@@ -62,7 +64,7 @@ def suggest_releases(request: Request) -> HttpResponse:
 
 
 @requires("syncs.start_sync")
-def sync_release(request: Request) -> HttpResponse:
+def sync_release(request: UserRequest) -> HttpResponse:
     form = ReleaseForm(request.POST if request.method == "POST" else None)
 
     def page() -> HttpResponse:
@@ -71,5 +73,7 @@ def sync_release(request: Request) -> HttpResponse:
     if not form.is_valid():
         return page()
     if "preview" in request.POST:
-        return follow(request, lambda caller: start_previews([form.order], caller), page)
-    return follow(request, lambda caller: [start_sync(form.order, caller)], page)
+        return submit_and_redirect(
+            request, lambda caller: start_previews([form.order], caller), page
+        )
+    return submit_and_redirect(request, lambda caller: [start_sync(form.order, caller)], page)

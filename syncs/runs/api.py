@@ -9,7 +9,7 @@ from ninja.pagination import CursorPagination, paginate
 
 from portal.history.paging import Cursor
 from portal.jobs import queue
-from portal.ui.pages import Request
+from portal.ui.pages import UserRequest
 from syncs.history.filters import RunFilter
 from syncs.history.schemas import RunDetail, RunOut, SyncIn, caller_with, starter
 from syncs.models import ImageResult, SyncRun
@@ -51,13 +51,13 @@ class ImageOut(ModelSchema):
         ]
 
 
-def _run(request: Request, run_id: int) -> SyncRun:
+def _run(request: UserRequest, run_id: int) -> SyncRun:
     caller_with(request, "syncs.view_syncrun", "see runs")
     return get_object_or_404(SyncRun, pk=run_id)
 
 
 @router.post("syncs", response={202: RunDetail}, summary="Sync a release")
-def sync_release(request: Request, body: SyncIn) -> Status[SyncRun]:
+def sync_release(request: UserRequest, body: SyncIn) -> Status[SyncRun]:
     """Replies 429 when the queue is full, and 409 when `taskid` belongs to another sync."""
     caller = starter(request)
     return Status(202, start_syncs([body.new_run(caller)], caller)[0])
@@ -65,22 +65,22 @@ def sync_release(request: Request, body: SyncIn) -> Status[SyncRun]:
 
 @router.get("runs", response=list[RunOut])
 @paginate(CursorPagination, ordering=("-position",))
-def list_runs(request: Request, query: Query[RunQuery]) -> QuerySet[SyncRun]:
+def list_runs(request: UserRequest, query: Query[RunQuery]) -> QuerySet[SyncRun]:
     caller_with(request, "syncs.view_syncrun", "see runs")
     wanted = RunFilter(query.model_dump())
     if not wanted.is_valid():
         raise ValidationError(wanted.errors.as_data())
-    return wanted.in_order(Cursor()).defer("request", "claims")
+    return wanted.in_order(Cursor()).defer("request", "locked_paths")
 
 
 @router.get("runs/{id:run_id}", response=RunDetail)
-def get_run(request: Request, run_id: int) -> SyncRun:
+def get_run(request: UserRequest, run_id: int) -> SyncRun:
     return _run(request, run_id)
 
 
 @router.get("runs/{id:run_id}/output", response=OutputOut)
 def get_output(
-    request: Request,
+    request: UserRequest,
     run_id: int,
     after: Annotated[int, Field(ge=0, lt=2**31)] = 0,
     limit: Annotated[int, Field(ge=1, le=5000)] = 1000,
@@ -94,24 +94,24 @@ def get_output(
 @router.get("runs/{id:run_id}/images", response=list[ImageOut])
 @paginate(CursorPagination, ordering=("destination",))
 def list_images(
-    request: Request, run_id: int, outcome: Outcome | None = None
+    request: UserRequest, run_id: int, outcome: Outcome | None = None
 ) -> QuerySet[ImageResult]:
     images = _run(request, run_id).images.all()
     return images.filter(outcome=outcome) if outcome else images
 
 
 @router.post("runs/{id:run_id}/cancel", response=RunDetail)
-def cancel_run(request: Request, run_id: int) -> SyncRun:
+def cancel_run(request: UserRequest, run_id: int) -> SyncRun:
     queue.cancel(_run(request, run_id), request.user)
     return _run(request, run_id)
 
 
 @router.post("runs/{id:run_id}/again", response={202: RunDetail}, summary="Run again")
-def repeat_run(request: Request, run_id: int) -> Status[SyncRun]:
+def repeat_run(request: UserRequest, run_id: int) -> Status[SyncRun]:
     return Status(202, run_again(_run(request, run_id), starter(request)))
 
 
 @router.post("runs/{id:run_id}/retry", response={202: RunDetail}, summary="Retry failed images")
-def retry_run(request: Request, run_id: int) -> Status[SyncRun]:
+def retry_run(request: UserRequest, run_id: int) -> Status[SyncRun]:
     caller = starter(request)
     return Status(202, retry_failed(_run(request, run_id), caller))

@@ -11,7 +11,7 @@ from portal.jobs.kinds import Event, Verdict
 from portal.jobs.models import Status
 from syncs.models import ImageResult, SyncRun
 from syncs.models.images import Outcome
-from syncs.notices.announcing import announce
+from syncs.notices.queueing import queue_notices
 from syncs.runs import pinning
 from syncs.runs.pages import image_table
 from syncs.runs.results import first_failure, record_results
@@ -55,12 +55,12 @@ class SyncJob(OrderJob):
         cause = first_failure(self.results) or "Not every image is in place."
         return Verdict(Status.FAILED, closing.get("error") or f"{summary} {cause}")
 
-    def wrap_up(self) -> None:
+    def on_finished(self) -> None:
         error = f"The run ended before this image was confirmed. {self.run.message}"
         pending = self.results.filter(outcome=Outcome.PENDING)
         pending.update(outcome=Outcome.FAILED, error=error, at=timezone.now())
         self._count()
-        announce(self.run)
+        queue_notices(self.run)
 
     def may_view(self, user: User) -> bool:
         return user.has_perm("syncs.view_syncrun")

@@ -54,7 +54,7 @@ class PreviewJob(OrderJob):
             return Verdict(Status.FAILED, f"{summary}, {counts['failed']} failed. {failure}")
         return Verdict(Status.SUCCEEDED, f"{summary}. Nothing was written.")
 
-    def wrap_up(self) -> None:
+    def on_finished(self) -> None:
         if not self._is_whole:  # so that half a choice is never confirmed
             _forget([self.run.pk])
 
@@ -81,9 +81,9 @@ class CheckJob(PreviewJob):
     audited_as = "check"
     only_behind = True
 
-    def wrap_up(self) -> None:
+    def on_finished(self) -> None:
         """Checks are many: each keeps its findings until the next, unless a sync uses them."""
-        super().wrap_up()
+        super().on_finished()
         this = ReleaseCheck.objects.get(pk=self.run.pk)
         earlier = ReleaseCheck.objects.filter(
             release=this.release, region=this.region, pk__lt=this.pk

@@ -81,7 +81,7 @@ def test_losing_the_database_is_tried_again(viewer):
     export = start(viewer)
     work_exports(DATABASE_URL=f"postgres://nobody@127.0.0.1:{free_port()}/none")
     export.refresh_from_db()
-    assert (export.status, export.attempts) == ("failed", queue.MAX_DEATHS)
+    assert (export.status, export.attempts) == ("failed", queue.MAX_CRASHES)
     assert "the database failed it" in export.message
 
 

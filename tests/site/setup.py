@@ -86,7 +86,7 @@ def sync_release(caller=COMMAND, **changes):
 
 
 def hand_out(lane="sync"):
-    """The run id and ticket that the broker gives a worker next, or None."""
+    """The run id and lease_token that the broker gives a worker next, or None."""
     broker = LeaseBroker(lane)
     while any(broker._due()):
         for _, message in broker.dequeue():

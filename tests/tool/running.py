@@ -11,7 +11,7 @@ import uvloop
 from tests.support.registry import PASSWORD
 from tool import engine
 from tool.protocol.events import as_dict
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 
 COMMAND = [sys.executable, "-P", "-m", "tool"]
 
@@ -77,7 +77,7 @@ def run(job):
 
     async def work():
         async with asyncio.timeout(60), AsyncExitStack() as connections:
-            emit(await engine.run(Job.parse(job), emit, connections))
+            emit(await engine.run(JobSpec.parse(job), emit, connections))
 
     uvloop.run(work())
     return Run(events)

@@ -11,7 +11,7 @@ from tool.cli.jobs import job_from
 from tool.config import files
 from tool.errors import ConfigError
 from tool.oci.reference import Location
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 
 
 @pytest.fixture
@@ -70,7 +70,9 @@ def test_variables_expand_only_as_whole_values_of_an_auth_file(write, monkeypatc
 
 def test_the_longest_auth_key_that_ends_at_a_slash_wins(write):
     keys = ["a.io", "a.io/team", "https://A.io/team/sub/"]
-    job = Job.parse(config.read(auth=write(json.dumps({key: {"Username": key} for key in keys}))))
+    job = JobSpec.parse(
+        config.read(auth=write(json.dumps({key: {"Username": key} for key in keys})))
+    )
     paths = ["teams/app", "team/app", "team/sub/app"]
     assert [job.settings_for(Location("a.io", path)).username for path in paths] == keys
 

@@ -14,7 +14,7 @@ from tests.support.tokens import basic_authorization
 from tests.support.waiting import free_port
 from tests.tool.running import child, job_for, mirror, rule, run
 from tool.http import routes
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_the_last_runs_token_service_is_dialled_but_told_nothing(source, west, n
     run(job).succeeded()
     west.forget_requests()
 
-    routes.dial_ahead(Job.parse(job))
+    routes.dial_ahead(JobSpec.parse(job))
 
     ports = set()
     while routes.dials:

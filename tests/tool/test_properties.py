@@ -15,7 +15,7 @@ from tests.tool.running import mirror
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
 from tool.oci.reference import Location, Reference, normalize_host
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 from tool.protocol.tags import TagSelection
 from tool.select.newest import pick_newest
 from tool.units import format_duration, format_size, parse_size
@@ -49,7 +49,7 @@ def test_a_reference_reads_back_as_it_was_written(host, path, name):
 def test_listed_tags_pair_by_position(host, path, names):
     draft = JobDraft()
     draft.add(f"{host}/{path}:{','.join(names)}", f"b.io/copy:{','.join(reversed(names))}")
-    pairs = [(each.source, each.destination.name) for each in Job.parse(draft.as_job()).images]
+    pairs = [(each.source, each.destination.name) for each in JobSpec.parse(draft.as_job()).images]
     sources = [Reference(Location(host, path), name) for name in names]
     assert pairs == list(zip(sources, reversed(names), strict=True))
 
@@ -60,7 +60,7 @@ def test_any_rule_is_refused_or_holds_only_safe_names(source, destination):
     draft = JobDraft()
     with suppress(ConfigError):
         draft.add(f"a.io/{source}", destination)
-        job = Job.parse(draft.as_job())
+        job = JobSpec.parse(draft.as_job())
         for location in job.sources() | job.destinations():
             assert not {"..", "."} & set(location.path.split("/"))
             assert not set(location.path) & set(":@ \\\n\0*")

@@ -5,7 +5,7 @@ import pytest
 from tests.support.images import artifact, attestation, image, index
 from tests.tool.running import mirror, rule, sync
 from tool.errors import ChoiceError, ConfigError
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 from tool.protocol.tags import TagSelection
 
 TAGS = ["1.9.0", "1.10.0", "v1.11.0", "2.0.0-rc.1", "latest", "1.2", "1.2-alpine", "20240131"]
@@ -46,7 +46,7 @@ def test_tags(selection, chosen):
 )
 def test_a_bad_selection_names_its_field(key, value):
     with pytest.raises(ConfigError) as refusal:
-        Job.parse({"rules": [rule("a.io/app", "b.io/app", **{key: value})]})
+        JobSpec.parse({"rules": [rule("a.io/app", "b.io/app", **{key: value})]})
     assert refusal.value.field == key
 
 

@@ -12,13 +12,13 @@ from tool.config.docker import DockerConfig
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
 from tool.oci.reference import LAYOUT, Location, normalize_host
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 from tool.protocol.tags import TagSelection, names_and_globs
 
 _ACCOUNT_KEYS = ("username", "password", "identity_token", "helper")
 
 
-def job_from(arguments: Namespace) -> Job:
+def job_from(arguments: Namespace) -> JobSpec:
     draft = JobDraft(_rule_defaults(arguments))
     config.read_into(draft, arguments.config, arguments.auth, arguments.images)
     if arguments.ends:
@@ -36,7 +36,7 @@ def job_from(arguments: Namespace) -> Job:
         "cache": _default_cache() if arguments.cache is None else arguments.cache,
     }
     as_given = ("deep", "dry_run", "force", "retries", "idle_timeout")
-    return Job.parse(job | options | {key: getattr(arguments, key) for key in as_given})
+    return JobSpec.parse(job | options | {key: getattr(arguments, key) for key in as_given})
 
 
 def _rule_defaults(arguments: Namespace) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, Too
 from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
 from tool.protocol import events
-from tool.protocol.spec import Image, Job
+from tool.protocol.spec import Image, JobSpec
 from tool.select.choice import Choice
 from tool.stores.base import Repository, Store
 from tool.stores.pool import Stores
@@ -31,7 +31,7 @@ Checkpoint = Callable[[], Awaitable[None]]
 
 class Copier:
     def __init__(
-        self, job: Job, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+        self, job: JobSpec, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
     ) -> None:
         self._job = job
         self._stores = stores

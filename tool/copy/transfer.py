@@ -2,7 +2,7 @@
 
 from tool.copy.blobs import Route, Shipper
 from tool.oci.manifest import Descriptor, Manifest
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 from tool.stores.base import Repository
 from tool.stores.graph import load_graph
 from tool.tasks import Turns, each
@@ -22,7 +22,7 @@ class Destination:
 
 class Transfer:
     def __init__(
-        self, job: Job, source: Repository, target: Repository, destination: Destination
+        self, job: JobSpec, source: Repository, target: Repository, destination: Destination
     ) -> None:
         self.source = source
         self.target = target

@@ -9,7 +9,7 @@ from functools import cache
 from tool.cache import Hints
 from tool.errors import StoreError
 from tool.http.urls import Url, api_root
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 
 MOST_DIALS = 16
 DIAL_SECONDS = 0.4  # then libcurl takes over, which races addresses and names what went wrong
@@ -30,7 +30,7 @@ dials: dict[str, Dial] = {}
 """By origin, until a request takes the connection."""
 
 
-def dial_ahead(job: Job) -> None:
+def dial_ahead(job: JobSpec) -> None:
     """Importing the engine takes about as long as reaching another region, so do both at once."""
     everywhere = {each.host: job.settings_for(each) for each in job.sources() | job.destinations()}
     hosts = [host for host in everywhere if not everywhere[host].directory][:MOST_DIALS]

@@ -4,19 +4,19 @@ import asyncio
 from collections import deque
 
 from tool.protocol.events import Checkpoint, Emit
-from tool.protocol.pipe import Lifeline
+from tool.protocol.pipe import WorkerPipe
 
 
 class Checkpoints:
-    def __init__(self, lifeline: Lifeline, emit: Emit) -> None:
-        self._lifeline = lifeline
+    def __init__(self, pipe: WorkerPipe, emit: Emit) -> None:
+        self._pipe = pipe
         self._emit = emit
         self._last = 0
         self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     async def reach(self) -> None:
         loop = asyncio.get_running_loop()
-        self._lifeline.on_stored = lambda n: loop.call_soon_threadsafe(self._stored, n)
+        self._pipe.on_stored = lambda n: loop.call_soon_threadsafe(self._stored, n)
         self._last += 1
         self._waiting.append((self._last, stored := loop.create_future()))
         self._emit(Checkpoint(self._last))

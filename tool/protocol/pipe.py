@@ -17,7 +17,7 @@ EXIT_STATUS = 75  # EX_TEMPFAIL
 LEASE_SHARE = 2 / 3
 
 
-class Lifeline:
+class WorkerPipe:
     """Reads the job from stdin, then ends the process if stdin closes or renewals stop."""
 
     def __init__(self, fd: int = 0) -> None:
@@ -25,7 +25,7 @@ class Lifeline:
         self._buffer = bytearray()
         self.on_stored: Callable[[int], object] = lambda n: None  # called in the watching thread
         self.job: dict[str, Any] = json.loads(self._read_line(None))
-        threading.Thread(target=self._watch, name="lifeline", daemon=True).start()
+        threading.Thread(target=self._watch, name="pipe", daemon=True).start()
 
     def _watch(self) -> None:
         try:

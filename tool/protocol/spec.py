@@ -105,7 +105,7 @@ class Image(NamedTuple):
         )
 
 
-class Job(NamedTuple):
+class JobSpec(NamedTuple):
     action: str
     registries: dict[Location, RegistrySettings]
     rules: tuple[Rule, ...]

@@ -6,7 +6,7 @@ from tool.cache import Hints
 from tool.errors import ChoiceError, NotFoundError, ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.reference import Location, Reference, check_repository, is_attached_tag
-from tool.protocol.spec import Image, Job, Rule
+from tool.protocol.spec import Image, JobSpec, Rule
 from tool.protocol.tags import matches
 from tool.select.choice import Choice, Resolved, without_repeats
 from tool.select.newest import newest_tags, unreadable
@@ -25,7 +25,7 @@ RULES_ANNOUNCED = 10
 class Chooser:
     def __init__(
         self,
-        job: Job,
+        job: JobSpec,
         stores: Stores,
         hints: Hints,
         report: Report,

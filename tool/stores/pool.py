@@ -5,14 +5,14 @@ from tool.http.client import Client
 from tool.http.limits import Limits
 from tool.http.retry import Retries
 from tool.oci.reference import Location
-from tool.protocol.spec import Job, RegistrySettings
+from tool.protocol.spec import JobSpec, RegistrySettings
 from tool.stores.base import Repository, Store
 from tool.stores.registry import Registry
 from tool.tasks import together
 
 
 class Stores:
-    def __init__(self, job: Job, retries: Retries, hints: Hints) -> None:
+    def __init__(self, job: JobSpec, retries: Retries, hints: Hints) -> None:
         self._job = job
         self._retries = retries
         self._hints = hints

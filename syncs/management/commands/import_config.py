@@ -9,7 +9,7 @@ from syncs.config.importing import Conversion
 from tool import config as syncer_files
 from tool.errors import ConfigError
 from tool.oci.reference import normalize_host
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 
 
 class Command(BaseCommand):
@@ -73,7 +73,7 @@ def _convert(
 ) -> Conversion:
     if bool(config) == bool(auth or images):
         raise ConfigError("Give --config, or else --auth and --images.")
-    job = Job.parse(syncer_files.read(config=config, auth=auth, images=images))
+    job = JobSpec.parse(syncer_files.read(config=config, auth=auth, images=images))
     if not (job.registries or job.rules or job.images):
         raise ConfigError("The files name no registry and no image.")
     pairs = [text.partition("=") for text in region]

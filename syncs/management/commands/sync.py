@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import InterfaceError, OperationalError, connection
 
-from portal.jobs.lanes import hold_up
+from portal.jobs.lanes import wait_reason
 from portal.jobs.models import Batch, Status, TaskRun, Trigger
 from portal.jobs.queue import Caller, Refused
 from portal.server.startup import prepare_database
@@ -46,7 +46,9 @@ class Command(BaseCommand):
         while True:
             try:
                 runs = list(batch.runs.order_by("pk"))
-                states = [f"{run.status}. {hold_up(run) or run.message}".strip() for run in runs]
+                states = [
+                    f"{run.status}. {wait_reason(run) or run.message}".strip() for run in runs
+                ]
             except (OperationalError, InterfaceError):
                 connection.close()
             else:

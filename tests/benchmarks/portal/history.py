@@ -97,7 +97,7 @@ def _request(path, region):
     order = {
         "job": {"rules": [rule], "referrers": True, "overwrite": True},
         "regions": hosts,
-        "claims": [destination],
+        "locked_paths": [destination],
         "timeout": 3600,
     }
     return json.dumps(order | {"source_region": "east", "destination_regions": [region]})

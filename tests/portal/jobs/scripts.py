@@ -11,7 +11,7 @@ from tests.support.waiting import wait_for
 
 CHILD = """
 import json, os, pathlib, sys, time
-from tool.protocol.pipe import Lifeline
+from tool.protocol.pipe import WorkerPipe
 
 def say(event, **fields):
     print(json.dumps({"event": event, **fields}), flush=True)
@@ -20,8 +20,8 @@ def wait_for(path):
     while not os.path.exists(path):
         time.sleep(0.02)
 
-lifeline = Lifeline()
-exec(lifeline.job["script"])
+pipe = WorkerPipe()
+exec(pipe.job["script"])
 say("finished", text="Done.")
 """
 

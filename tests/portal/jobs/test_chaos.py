@@ -22,7 +22,7 @@ from tests.support.waiting import wait_for
 
 CAP = 3
 VICTIMS = ["processing", "idle", "pusher", "monitor", "sync cluster", "gunicorn"]
-VICTIMS += ["processing", "Lifeline", "tool --job"]  # busy workers twice, and both kinds of child
+VICTIMS += ["processing", "WorkerPipe", "tool --job"]  # busy workers twice, and both kinds of child
 WITNESS = """
 import fcntl
 os.chdir("{folder}")
@@ -92,7 +92,7 @@ def test_no_job_is_lost_or_overlaps_and_the_cap_holds(
         else:
             claim, seconds = f"claim-{chance.randrange(8)}", chance.uniform(0.1, 1.2)
             fields = {"number": number, "claim": claim, "seconds": seconds}
-            submit_script(WITNESS.format(folder=tmp_path, cap=CAP, **fields), claims=[claim])
+            submit_script(WITNESS.format(folder=tmp_path, cap=CAP, **fields), locked_paths=[claim])
     wait_for(lambda: not TaskRun.objects.filter(status__in=UNFINISHED), timeout=600)
 
     runs = list(TaskRun.objects.order_by("pk"))

@@ -106,7 +106,7 @@ def test_ctrl_c_or_a_second_signal_stops_now_and_requeues(start_server, gate, dr
         server.wait_to_say("Signal again")
     assert server.stop(signal.SIGTERM if drain_first else signal.SIGINT) == 0
     run.refresh_from_db()
-    assert (run.status, run.deaths, run.ticket, is_alive(child)) == ("waiting", 0, "", False)
+    assert (run.status, run.crashes, run.lease_token, is_alive(child)) == ("waiting", 0, "", False)
     gate.touch()
     assert (worked(run).status, run.attempts) == ("succeeded", 2)
 

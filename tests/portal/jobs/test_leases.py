@@ -71,13 +71,13 @@ def test_a_lapsed_lease_is_not_revived():
     ],
 )
 def test_runs_that_write_the_same_place_go_one_after_the_other(earlier, later, waits):
-    first, second = submit_script(claims=[earlier]), submit_script(claims=[later])
-    other = submit_script(claims=["south/shop"])
+    first, second = submit_script(locked_paths=[earlier]), submit_script(locked_paths=[later])
+    other = submit_script(locked_paths=["south/shop"])
     assert handed_out() == [first.pk, *([] if waits else [second.pk]), other.pk]
 
 
 def test_a_run_does_not_overtake_a_waiting_one_that_writes_the_same_place():
-    first = submit_script(claims=["a"])
-    submit_script(claims=["a", "b"])
-    submit_script(claims=["b"])
+    first = submit_script(locked_paths=["a"])
+    submit_script(locked_paths=["a", "b"])
+    submit_script(locked_paths=["b"])
     assert handed_out() == [first.pk]

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from portal.jobs.output import MAX_LINE_LENGTH, Transcript
+from portal.jobs.output import MAX_LINE_LENGTH, OutputBuffer
 from tests.portal.jobs.scripts import submit_script
 from tests.site.setup import output_of, worked
 
@@ -74,7 +74,7 @@ def test_what_the_child_leaves_running_does_not_hold_the_run_open():
 def test_a_checkpoint_is_answered():
     run = run_script("""
         answers = []
-        lifeline.on_stored = answers.append
+        pipe.on_stored = answers.append
         say("checkpoint", n=3)
         while not answers: time.sleep(0.01)
         print("answered", answers)
@@ -92,11 +92,11 @@ def test_the_rate_follows_the_clock_and_falls_when_nothing_moves(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: now)
     monkeypatch.setattr("portal.jobs.output.time", clock)
     run = submit_script()
-    transcript, rates = Transcript(run), {}
+    output, rates = OutputBuffer(run), {}
     for now, done in ((0, 0), (0.25, 4000), (2, None), (4, None), (8, None)):
         if done is not None:
-            transcript.add("stdout", b'{"event": "progress", "bytes_done": %d}' % done)
-        transcript.keep_time()
-        transcript.store(run)
+            output.add("stdout", b'{"event": "progress", "bytes_done": %d}' % done)
+        output.refresh_rate()
+        output.store(run)
         rates[now] = run.progress["rate"]
     assert rates == {0: 0, 0.25: 0, 2: 2000, 4: 1000, 8: 0}

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from portal.jobs.lanes import hold_up, lane_states
+from portal.jobs.lanes import lane_states, wait_reason
 from portal.jobs.models import Cluster, TaskRun
 from tests.portal.jobs.scripts import pids_of, submit_held, submit_script
 from tests.site.setup import add_cluster, finished, hand_out, worked
@@ -16,7 +16,7 @@ def cluster(db):
 
 def test_it_shows_what_each_real_cluster_is_running(start_server, signed_in, gate):
     start_server("workers", "sync", TRANSSHIP_SYNC_WORKERS=2)
-    runs = [submit_held(gate, claims=["same"]) for _ in range(3)]
+    runs = [submit_held(gate, locked_paths=["same"]) for _ in range(3)]
     pids_of(runs[0])
     page = signed_in("Operator").get("/workers/")
     sync, export, _ = page.context["lanes"]
@@ -39,17 +39,17 @@ def test_a_waiting_run_says_that_no_worker_is_alive(signed_in):
 
 
 def test_a_waiting_run_shows_its_place_and_what_it_follows(cluster):
-    first, second, third = (submit_script(claims=[path]) for path in ("a", "b", "a/x"))
+    first, second, third = (submit_script(locked_paths=[path]) for path in ("a", "b", "a/x"))
     hand_out()
-    assert [hold_up(run) for run in (first, second)] == ["", "Number 1 in the queue."]
-    assert hold_up(third).startswith(f"Number 2 in the queue. It follows run {first.pk},")
+    assert [wait_reason(run) for run in (first, second)] == ["", "Number 1 in the queue."]
+    assert wait_reason(third).startswith(f"Number 2 in the queue. It follows run {first.pk},")
 
 
 def test_a_paused_lane_starts_nothing_until_it_is_resumed(cluster, signed_in):
     client, run = signed_in("Operator"), submit_script()
     client.post("/workers/sync/", {"action": "pause"})
     assert hand_out() is None
-    assert "operator paused the sync lane" in hold_up(run)
+    assert "operator paused the sync lane" in wait_reason(run)
     client.post("/workers/sync/", {"action": "resume"})
     assert worked(run).status == "succeeded"
 

@@ -13,7 +13,7 @@ from syncs.runs.submit import start_plans
 from tests.site.setup import COMMAND, add_region, work
 from tests.support.images import image as make_image
 from tool import config
-from tool.protocol.spec import Job
+from tool.protocol.spec import JobSpec
 
 pytestmark = pytest.mark.django_db(transaction=True)
 PASSWORD = " 007: $ecret "
@@ -49,8 +49,8 @@ def test_plans_ask_the_tool_for_what_the_file_did(run_import, tmp_path):
         },
     }
     run_import("--yes", images=images)
-    jobs = [Job.parse(plan_order(plan).job) for plan in SyncPlan.objects.order_by("pk")]
-    asked = Job.parse(config.read(config=tmp_path / "config.json"))
+    jobs = [JobSpec.parse(plan_order(plan).job) for plan in SyncPlan.objects.order_by("pk")]
+    asked = JobSpec.parse(config.read(config=tmp_path / "config.json"))
     assert tuple(rule for job in jobs for rule in job.rules) == asked.rules
     settings = Registry.objects.get(host="a.test").tool_settings()
     assert (settings["username"], settings["password"]) == ("ops", PASSWORD)

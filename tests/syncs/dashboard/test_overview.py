@@ -34,7 +34,7 @@ def test_a_failure_needs_someone_until_the_same_sync_succeeds(regions):
     past_run("2", "succeeded"), past_run("2", "failed")
     latest = past_run("2", "failed")
     past_run("3", "failed", created_at=timezone.now() - timedelta(days=8))
-    assert [run.pk for run in overview.needing_someone()] == [latest]
+    assert [run.pk for run in overview.unresolved_failures()] == [latest]
 
 
 def test_days_are_counted_by_the_viewer_s_calendar(regions):

@@ -13,7 +13,7 @@ from tests.syncs.history.records import add_image, add_run
 @pytest.fixture
 def run(db, monkeypatch):
     monkeypatch.setattr(views, "SHARE_RESULTS_FOR", 3600)
-    return add_run(status="running", ticket=uuid.uuid4().hex)
+    return add_run(status="running", lease_token=uuid.uuid4().hex)
 
 
 def report(run, image, **changes):

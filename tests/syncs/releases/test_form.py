@@ -14,7 +14,7 @@ def test_it_takes_names_as_people_type_them(regions, signed_in):
     run = SyncRun.objects.get()
     assert response.url == run.get_absolute_url()
     assert run.title == "shop/1.4 from east to west, north as shop/stable"
-    assert run.claims == ["west.test/shop/stable", "north.test/shop/stable"]
+    assert run.locked_paths == ["west.test/shop/stable", "north.test/shop/stable"]
     assert (run.actor, run.trigger, run.timeout) == ("operator", "admin", 3600)
 
 

@@ -38,7 +38,10 @@ def test_each_cell_says_how_an_image_stands_in_a_region(east, west, start_regist
 
     run = sync_what_is_behind(client, page)
     assert (run.status, run.images.count()) == ("succeeded", 2)
-    assert (run.title, run.claims) == ("shop/1.4 from east to west", [f"{west.host}/shop/1.4"])
+    assert (run.title, run.locked_paths) == (
+        "shop/1.4 from east to west",
+        [f"{west.host}/shop/1.4"],
+    )
     assert client.get(PAGE).context["stale"]
     assert {cells[1] for cells in states(check(client)).values()} == {"in sync"}
 

@@ -72,7 +72,7 @@ def test_one_that_was_cut_off_cannot_be_confirmed(east, west):
     [run] = start_previews([plan_order(add_plan())], COMMAND)
     chosen = {"event": "chosen", "source": f"{east.host}/a:1", "destination": f"{west.host}/a:1"}
     run.job.record([chosen | {"source_digest": images.image("a").digest}])
-    run.job.wrap_up()
+    run.job.on_finished()
     TaskRun.objects.update(status="cancelled")
     with pytest.raises(ValidationError, match="nothing to sync"):
         confirm(finished(run), COMMAND)

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 TIMEOUT = 120  # the sender gives up long before, so that the attempt can be repeated
 
 
-def announce(run: TaskRun) -> None:
+def queue_notices(run: TaskRun) -> None:
     """Call in the transaction that ends a sync, so that a restart can lose no notice."""
     try:
         with transaction.atomic():  # a savepoint: no fault here undoes the sync's result
