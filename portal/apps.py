@@ -6,4 +6,7 @@ class PortalConfig(AppConfig):
     verbose_name = "Portal"
 
     def ready(self) -> None:
-        from portal.accounts import roles  # noqa: F401 (they register themselves)
+        # Each registers itself when it is imported.
+        from portal.accounts import roles  # noqa: F401
+        from portal.server import checks  # noqa: F401
+        from portal.ui import converters  # noqa: F401
