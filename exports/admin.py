@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from exports.formats import FORMATS
 from exports.forms import ExportForm
 from exports.logs import LOG_TYPES
+from exports.models import AdminList
 from exports.starting import start_export
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
@@ -17,14 +18,13 @@ from portal.ui.pages import UserRequest
 def export_action(log_type: str, extension: str) -> Any:
     def export(list_admin: Any, request: UserRequest, rows: QuerySet[Any]) -> HttpResponse:
         data: dict[str, Any] = {"log_type": log_type, "format": extension}
-        more = {}
+        listing = None
         if request.POST.get("select_across") == "1":  # these may be millions
-            listing = {"model": rows.model._meta.label, "query": request.GET.urlencode()}
-            more = {"admin_list": listing}
+            listing = AdminList(model=rows.model._meta.label, query=request.GET.urlencode())
         else:
             data["ids"] = request.POST.getlist(admin.helpers.ACTION_CHECKBOX_NAME)
         form = ExportForm(request.user, data)
-        return submit_and_redirect(request, lambda caller: [start_export(form, caller, **more)])
+        return submit_and_redirect(request, lambda caller: [start_export(form, caller, listing)])
 
     export.__name__ = f"export_{extension}"
     what = "sync runs" if log_type == "runs" else "rows"  # the list of runs has other jobs too

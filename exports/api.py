@@ -15,8 +15,9 @@ from exports.forms import ExportForm
 from exports.logs import LOG_TYPES
 from exports.models import Export
 from exports.starting import start_export
-from portal.jobs import queue
+from portal.jobs.callers import Caller
 from portal.jobs.models import Trigger
+from portal.jobs.pages import cancel_as
 from portal.ui.pages import UserRequest
 
 router = Router(tags=["Exports"])
@@ -64,7 +65,7 @@ class ExportOut(Schema):
 @router.post("exports", response={202: ExportOut})
 def create_export(request: UserRequest, body: ExportIn) -> Status[Export]:
     form = ExportForm(request.user, body.form_data())
-    return Status(202, start_export(form, queue.Caller(request.user, Trigger.API)))
+    return Status(202, start_export(form, Caller(request.user, Trigger.API)))
 
 
 @router.get("exports", response=list[ExportOut])
@@ -90,5 +91,5 @@ def download_export(request: UserRequest, export_id: int) -> FileResponse:
 
 @router.post("exports/{id:export_id}/cancel", response=ExportOut)
 def cancel_export(request: UserRequest, export_id: int) -> Export:
-    queue.cancel(access.visible_export(request.user, export_id), request.user)
+    cancel_as(request.user, access.visible_export(request.user, export_id))
     return access.visible_export(request.user, export_id)

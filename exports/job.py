@@ -6,25 +6,19 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.http import HttpRequest
 from django.utils import timezone
 
-from exports import access
+from exports.events import ExportFinished
 from exports.expiry import remove_files
 from exports.models import Export
 from portal.jobs import queue
-from portal.jobs.kinds import Event, Job, Verdict
+from portal.jobs.kinds import Job, Verdict
 from portal.jobs.models import Status
 
 
-class ExportJob(Job):
-    label = "Export"
+class ExportJob(Job[ExportFinished]):
     lane = "export"
     command = [sys.executable, "-P", "-m", "exports"]
-    template = "exports/file.html"
-    unit = "rows"
-    audited_as = "export"
 
     @cached_property
     def export(self) -> Export:
@@ -33,28 +27,21 @@ class ExportJob(Job):
     def prepare(self) -> dict[str, Any]:
         return {"export": self.run.pk, "files": self.export.stored_names}
 
-    def conclude(self, closing: Event, exit_status: int) -> Verdict:
-        if cause := closing.get("interrupted"):
-            return queue.crashed(self.run, cause)
-        if exit_status == 0:
-            self._update(**closing["file"])
-        return super().conclude(closing, exit_status)
+    def parse_event(self, fields: dict[str, Any]) -> ExportFinished:
+        return ExportFinished(**{name: fields[name] for name in fields.keys() - {"event"}})
 
-    def on_finished(self) -> None:
+    def conclude(self, finished: ExportFinished, exit_status: int) -> Verdict:
+        if finished.interrupted:
+            return queue.crashed(self.run, finished.interrupted)
+        self._update(rows=finished.rows, size=finished.size, sha256=finished.sha256)
+        return Verdict.of_exit(exit_status, finished.error or finished.text)
+
+    def on_finished(self, concluded: bool) -> None:
         if self.run.status == Status.SUCCEEDED:
             self._update(expires_at=timezone.now() + timedelta(days=settings.EXPORT_KEEP_DAYS))
         else:
             self._update(expires_at=timezone.now())
             remove_files(self.export)
-
-    def may_view(self, user: User) -> bool:
-        return access.is_owner_or_administrator(user, self.run)
-
-    def may_cancel(self, user: User) -> bool:
-        return self.may_view(user)
-
-    def context(self, request: HttpRequest) -> dict[str, Any]:
-        return {"export": self.export}
 
     def _update(self, **fields: Any) -> None:
         Export.objects.filter(pk=self.run.pk).update(**fields)

@@ -51,7 +51,7 @@ LOG_TYPES = {
             Column("title", "Title", width=40),
             Column("status", "Status"),
             Column("message", "Result", width=40),
-            Column("plan", "Plan"),
+            Column("plan", "Plan", source="plan_name"),
             Column("source_region", "From region"),
             Column("destination_regions", "To regions"),
             Column("actor", "Started by"),

@@ -5,10 +5,23 @@ from django.urls import reverse
 from django.utils import timezone
 
 from portal.jobs.models import Status, TaskRun
+from syncs.models.request import Frozen
+
+
+class AdminList(Frozen):
+    """A list in the admin, whose rows were all selected."""
+
+    model: str
+    query: str
+
+
+class ExportRequest(Frozen):
+    filters: dict[str, str | list[int]] = {}  # the fields of its log's filter
+    admin_list: AdminList | None = None
 
 
 class Export(TaskRun):
-    """Its owner is the run's actor, and its filters are the run's request."""
+    """Its owner is the run's actor, and the run's request is an ExportRequest."""
 
     log_type = models.CharField(max_length=20)
     format = models.CharField(max_length=10)

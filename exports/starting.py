@@ -7,19 +7,18 @@ from django.core.exceptions import ValidationError
 from exports.formats import FORMATS
 from exports.forms import ExportForm
 from exports.logs import LOG_TYPES
-from exports.models import Export
+from exports.models import AdminList, Export, ExportRequest
 from portal.jobs import queue
-from portal.jobs.queue import Caller
+from portal.jobs.callers import Caller
 
 TIMEOUT = 6 * 3600
 
 
-def start_export(form: ExportForm, caller: Caller, **request: Any) -> Export:
-    """`request` may narrow the rows further: see exports/selection.py."""
+def start_export(form: ExportForm, caller: Caller, admin_list: AdminList | None = None) -> Export:
     if not form.is_valid():
         raise ValidationError(form.errors.as_data())
     chosen = form.cleaned_data
-    narrowed = ["as listed in the admin"] if request else _in_words(form.filters)
+    narrowed = ["as listed in the admin"] if admin_list else _in_words(form.filters)
     what = ", ".join([LOG_TYPES[chosen["log_type"]].label, *narrowed])
     export = Export(
         kind="export",
@@ -27,10 +26,10 @@ def start_export(form: ExportForm, caller: Caller, **request: Any) -> Export:
         log_type=chosen["log_type"],
         format=chosen["format"],
         time_zone=chosen["timezone"],
-        request={"filters": form.filters, **request},
+        request=ExportRequest(filters=form.filters, admin_list=admin_list).stored(),
         timeout=TIMEOUT,
     )
-    return queue.submit(export, caller)
+    return queue.enqueue_all([export], caller, action="export")[0]
 
 
 def _in_words(filters: dict[str, Any]) -> list[str]:

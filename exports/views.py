@@ -7,8 +7,8 @@ from django.views.decorators.http import require_GET, require_POST
 from exports import access
 from exports.forms import ExportForm
 from exports.starting import start_export
-from portal.jobs import queue
 from portal.jobs.lanes import wait_reason
+from portal.jobs.pages import cancel_as
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest, render_live
 
@@ -48,7 +48,7 @@ def export_page(request: UserRequest, export_id: int) -> HttpResponse:
 @require_POST
 def cancel_export(request: UserRequest, export_id: int) -> HttpResponse:
     export = access.visible_export(request.user, export_id)
-    queue.cancel(export, request.user)
+    cancel_as(request.user, export)
     return redirect(export)
 
 

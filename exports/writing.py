@@ -8,7 +8,7 @@ import json
 import time
 from collections.abc import Callable
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
@@ -17,6 +17,7 @@ from django.core.files.storage import default_storage
 from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 
+from exports.events import ExportFinished
 from exports.formats import FORMATS
 from exports.logs import LOG_TYPES
 from exports.models import Export
@@ -33,18 +34,18 @@ REPORT_EVERY = 0.25  # seconds
 def attempt(export_id: int, names: list[str]) -> int:
     """Stores the file under the last of `names`, and returns the exit status."""
     try:
-        file = _store(Export.objects.get(pk=export_id), names)
+        finished = _store(Export.objects.get(pk=export_id), names)
     except (OperationalError, InterfaceError) as error:
-        closing = {"interrupted": f"the database failed it ({str(error).strip()})"}
+        finished = ExportFinished(interrupted=f"the database failed it ({str(error).strip()})")
     except OSError as error:
-        closing = {"error": f"The file could not be written: {error.strerror or error}."}
+        finished = ExportFinished(
+            error=f"The file could not be written: {error.strerror or error}."
+        )
     except ValidationError as error:
-        closing = {"error": f"Its filters no longer hold. {' '.join(error.messages)}"}
-    else:
-        _finish(file=file, text=f"{count(file['rows'], 'row')}, {format_size(file['size'])}.")
-        return 0
-    _finish(**closing)
-    return 1
+        finished = ExportFinished(error=f"Its filters no longer hold. {' '.join(error.messages)}")
+    fields = {name: value for name, value in finished._asdict().items() if value != ""}
+    print_line(json.dumps({"event": "finished", **fields}))
+    return 0 if finished.sha256 else 1
 
 
 def write(export: Export, file: IO[bytes], report: Callable[[Reader], None]) -> int:
@@ -59,7 +60,7 @@ def write(export: Export, file: IO[bytes], report: Callable[[Reader], None]) -> 
     return reader.done
 
 
-def _store(export: Export, names: list[str]) -> dict[str, Any]:
+def _store(export: Export, names: list[str]) -> ExportFinished:
     for name in names:  # what an earlier attempt had stored when it was killed
         default_storage.delete(name)
     with TemporaryFile() as file:
@@ -71,7 +72,8 @@ def _store(export: Export, names: list[str]) -> dict[str, Any]:
         print_json(Log("Storing the file."))
         file.seek(0)
         default_storage.save(names[-1], File(file, name=names[-1]))
-    return {"rows": rows, "size": size, "sha256": sha256}
+    text = f"{count(rows, 'row')}, {format_size(size)}."
+    return ExportFinished(text, rows=rows, size=size, sha256=sha256)
 
 
 class _Reporter:
@@ -82,7 +84,3 @@ class _Reporter:
         if time.monotonic() > self._due or reader.done == reader.total:
             self._due = time.monotonic() + REPORT_EVERY
             print_json(Progress(reader.done, reader.total, 0, 0, 0, 0))
-
-
-def _finish(**fields: Any) -> None:
-    print_line(json.dumps({"event": "finished", **fields}))

@@ -220,9 +220,17 @@ JOB_KINDS = {
     "sync": "syncs.runs.job.SyncJob",
     "inspect": "syncs.registries.job.InspectJob",
     "preview": "syncs.runs.preview_job.PreviewJob",
-    "check": "syncs.runs.preview_job.CheckJob",
+    "check": "syncs.releases.job.CheckJob",
     "notice": "syncs.notices.job.NoticeJob",
     "export": "exports.job.ExportJob",
+}
+RUN_PAGES = {
+    "sync": "syncs.runs.pages.SyncPage",
+    "inspect": "syncs.registries.pages.InspectPage",
+    "preview": "syncs.runs.pages.PreviewPage",
+    "check": "syncs.releases.pages.CheckPage",
+    "notice": "syncs.notices.pages.NoticePage",
+    "export": "exports.pages.ExportPage",
 }
 PERIODIC_TASKS = [
     "syncs.plans.schedules.fire_due",

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -10,6 +11,8 @@ from django.core.exceptions import ValidationError
 
 from portal.jobs.kinds import CannotStart, Job
 from syncs.models import Registry
+from syncs.models.request import Endpoint, SyncRequest
+from tool.protocol.events import Event, from_dict
 
 # All that the tool and credential helpers see of the environment: never the portal's keys.
 PASSED_NAMES = {
@@ -20,7 +23,7 @@ PASSED_NAMES = {
 PASSED_PREFIXES = ("LC_", "XDG_", "AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_", "ALIBABA_CLOUD_")
 
 
-class ToolJob(Job):
+class ToolJob(Job[Event]):
     command = [sys.executable, "-P", "-m", "tool", "--job"]
 
     def environment(self) -> dict[str, str]:
@@ -30,25 +33,37 @@ class ToolJob(Job):
             if name.upper() in PASSED_NAMES or name.startswith(PASSED_PREFIXES)
         }
 
-    def registries(self, hosts: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """The settings and secrets of these hosts as they are now, not as they were at submit."""
-        known = Registry.objects.select_related("credential").in_bulk(hosts, field_name="host")
-        try:
-            return {host: known[host].tool_settings() for host in hosts}
-        except KeyError as error:
-            raise CannotStart(f"Registry {error.args[0]} is no longer set up.") from None
-        except ValidationError as error:
-            raise CannotStart(error.message) from None
+    def parse_event(self, fields: dict[str, Any]) -> Event:
+        return from_dict(fields)
+
+    def registries(self, endpoints: Sequence[Endpoint]) -> dict[str, dict[str, Any]]:
+        """The settings and secrets of these registries as they are now, by host."""
+        known = Registry.objects.select_related("credential").in_bulk(
+            {each.registry_id for each in endpoints}
+        )
+        entries = {}
+        for each in endpoints:
+            registry = known.get(each.registry_id)
+            if not registry or registry.host != each.host:
+                raise CannotStart(f"Registry {each.host} is no longer set up.")
+            try:
+                entries[each.host] = registry.tool_settings()
+            except ValidationError as error:
+                raise CannotStart(error.message) from None
+        return entries
 
 
-class OrderJob(ToolJob):
-    """A job whose run's request is an Order."""
+class SyncRequestJob(ToolJob):
+    """A sync or a dry run."""
 
-    unit = "images"
+    @cached_property
+    def request(self) -> SyncRequest:
+        return SyncRequest.of(self.run)
 
     def prepare(self) -> dict[str, Any]:
         return {
-            **self.run.request["job"],
-            "registries": self.registries(self.run.request["regions"]),
+            **self.request.options.stored(),
+            "rules": self.request.rules,
+            "registries": self.registries(self.request.endpoints),
             "cache": str(settings.DATA_DIR / "cache"),
         }

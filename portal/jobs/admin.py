@@ -13,6 +13,7 @@ from django_q.models import Failure, OrmQ, Schedule, Success
 from portal.history.admin import SINCE, HistoryAdmin, links_for
 from portal.jobs.filters import JobFilter
 from portal.jobs.models import Status, TaskRun, Trigger
+from portal.jobs.pages import page_for
 from portal.templatetags.portal import badge, moment
 
 # Through django-q2's own pages, staff could run any Python function or resubmit any task.
@@ -20,12 +21,12 @@ django_q_admin.admin.site.unregister([Failure, OrmQ, Schedule, Success])
 
 
 def _visible_kinds(request: Any) -> dict[str, str]:
-    jobs = {kind: TaskRun(kind=kind).job for kind in settings.JOB_KINDS}
-    return {kind: job.label for kind, job in jobs.items() if job.may_view(request.user)}
+    pages = {kind: page_for(TaskRun(kind=kind)) for kind in settings.RUN_PAGES}
+    return {kind: page.label for kind, page in pages.items() if page.may_view(request.user)}
 
 
 def _hidden_kinds(request: HttpRequest) -> list[str]:
-    return sorted(settings.JOB_KINDS.keys() - _visible_kinds(request))
+    return sorted(settings.RUN_PAGES.keys() - _visible_kinds(request))
 
 
 @admin.register(TaskRun)

@@ -1,4 +1,4 @@
-"""django-q2's ORM broker, with the message lock made a lease that is also a worker's slot."""
+"""django-q2's ORM broker, with leases: a run holds its lock only while its worker renews it."""
 
 import logging
 import time
@@ -36,8 +36,8 @@ class LeaseBroker(ORM):  # type: ignore[misc]
             # Looks first without the lock, so that an idle lane writes nothing.
             if any(self._due()):
                 with queue.locked():
-                    if handed_out := self._hand_out():
-                        return handed_out
+                    if leased := self._lease_next():
+                        return leased
         except Error as error:
             logger.warning("The %s lane cannot reach the database: %s", self.list_key, error)
             connection.close()
@@ -50,11 +50,11 @@ class LeaseBroker(ORM):  # type: ignore[misc]
 
     fail = acknowledge
 
-    def _hand_out(self) -> list[tuple[int, str]]:
+    def _lease_next(self) -> list[tuple[int, str]]:
         for run_id in self._due():
             run = TaskRun.objects.select_for_update().get(pk=run_id)
             if run.lease_token:
-                self._take_back(run)
+                self._reclaim(run)
                 return []
             run.lease_token, run.cluster = uuid.uuid4().hex, self.cluster_id
             run.save(update_fields=["lease_token", "cluster"])
@@ -63,7 +63,7 @@ class LeaseBroker(ORM):  # type: ignore[misc]
             return [(run.pk, queue.message_for(run.pk, run.lease_token))]
         return []
 
-    def _take_back(self, run: TaskRun) -> None:
+    def _reclaim(self, run: TaskRun) -> None:
         if run.is_leased():
             return  # renewed at the last moment
         if run.status == Status.RUNNING:

@@ -1,6 +1,7 @@
 """Filters over runs, which are listed in the order of their numbers."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django import forms
@@ -54,7 +55,7 @@ class JobFilter(BaseRunFilter[TaskRun]):
     kind = forms.CharField(required=False, max_length=20)
     q = forms.CharField(required=False, max_length=300)
 
-    def __init__(self, data: Any, hidden_kinds: list[str]) -> None:
+    def __init__(self, data: Any, hidden_kinds: Sequence[str] = ()) -> None:
         super().__init__(data)
         self.hidden_kinds = hidden_kinds
 

@@ -12,7 +12,10 @@ from django_q.models import OrmQ
 from portal.audit.trail import record
 from portal.jobs import queue
 from portal.jobs.broker import PathSet
+from portal.jobs.callers import require
+from portal.jobs.kinds import job_for
 from portal.jobs.models import Cluster, Pause, Status, TaskRun
+from portal.jobs.pages import page_for
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ def lane_states() -> list[LaneState]:
             cap,
             pauses.get(lane),
             [cluster for cluster in clusters if cluster.record.lane == lane],
-            [run for run in running if run.job.lane == lane],
+            [run for run in running if job_for(run).lane == lane],
             *waiting.get(lane, (0, None)),
         )
         for lane, cap in settings.JOB_LANES.items()
@@ -82,7 +85,7 @@ def wait_reason(run: TaskRun) -> str:
     """Why an unfinished run is not at work, or "" if it is."""
     if run.is_finished or run.is_leased():
         return ""
-    lane = run.job.lane
+    lane = job_for(run).lane
     if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():
         return f"No worker of the {lane} lane is alive. It goes on when one is."
     ahead = TaskRun.objects.queued(lane).filter(queue_entry__lt=run.queue_entry_id)
@@ -101,7 +104,7 @@ def wait_reason(run: TaskRun) -> str:
 
 def set_paused(lane: str, paused: bool, user: User) -> None:
     """A paused lane starts nothing. What is running finishes, and new runs are still accepted."""
-    queue.require(user, "jobs.manage_queue", "pause or resume a lane")
+    require(user, "jobs.manage_queue", "pause or resume a lane")
     with queue.locked():
         Pause.objects.filter(lane=lane).delete()
         if paused:
@@ -111,10 +114,10 @@ def set_paused(lane: str, paused: bool, user: User) -> None:
 
 def cancel_waiting(lane: str, user: User) -> int:
     """Cancels those of the lane's waiting runs that this user may. Returns how many."""
-    queue.require(user, "jobs.manage_queue", "cancel runs")
+    require(user, "jobs.manage_queue", "cancel runs")
     waiting = TaskRun.objects.queued(lane).filter(status=Status.WAITING).defer("request")
     # Newest first, so that none starts because the one that held it back has gone.
-    runs = [run for run in waiting.reverse() if run.job.may_cancel(user)]
+    runs = [run for run in waiting.reverse() if page_for(run).may_cancel(user)]
     for run in runs:
-        queue.cancel(run, user)
+        queue.cancel(run.pk, user.username)
     return len(runs)

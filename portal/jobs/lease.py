@@ -1,4 +1,4 @@
-"""A worker's hold on its run."""
+"""A worker's lease on its run: the sole right to execute it and to store its results."""
 
 import time
 from collections.abc import Iterator

@@ -17,7 +17,7 @@ from django.utils.safestring import mark_safe
 
 from portal.audit.trail import record
 from portal.jobs.models import TaskRun
-from portal.jobs.views import visible_run
+from portal.jobs.pages import visible_run
 from portal.ui.pages import UserRequest, whole_number
 
 LINES_A_PAGE = 500
@@ -34,7 +34,7 @@ class SearchForm(forms.Form):
 @login_required
 def run_log(request: UserRequest, run_id: int) -> HttpResponse:
     """`?line=N` opens the page that holds that line; with `?q=`, the matches from there on."""
-    run, form = visible_run(request, run_id), SearchForm(request.GET)
+    run, form = visible_run(request.user, run_id), SearchForm(request.GET)
     text = form.cleaned_data["q"] if form.is_valid() else ""
     line = min(max(whole_number(request, "line"), 1), max(run.line_count, 1))
     context = {"title": f"Output of run {run.pk}", "run": run, "form": form, "text": text}
@@ -91,7 +91,7 @@ def _holding(text: str) -> Q:
 
 @login_required
 def download_log(request: UserRequest, run_id: int) -> StreamingHttpResponse:
-    run = visible_run(request, run_id)
+    run = visible_run(request.user, run_id)
     record("download", run, details={"lines": run.line_count})
     headers = {"Content-Disposition": f'attachment; filename="run-{run.pk}.log"'}
     return StreamingHttpResponse(_chunks(run), "text/plain; charset=utf-8", headers=headers)

@@ -1,20 +1,13 @@
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import cached_property
-from typing import TYPE_CHECKING
 
-from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
 from portal.history.indexes import filter_indexes
-
-if TYPE_CHECKING:
-    from portal.jobs.kinds import Job
 
 
 class Status(models.TextChoices):
@@ -77,7 +70,7 @@ class RunQuerySet(models.QuerySet["TaskRun"]):
 class TaskRun(models.Model):
     """Any job. This row is the record; the django-q2 message is only its transport.
 
-    People and plans are named as text, so that history outlives them.
+    People are named as text, so that history outlives them.
     """
 
     kind = models.CharField(max_length=20)
@@ -98,7 +91,6 @@ class TaskRun(models.Model):
 
     batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="runs")
     origin = models.ForeignKey("self", models.PROTECT, null=True, related_name="repeats")
-    key = models.TextField(unique=True, null=True, blank=True)  # makes submitting safe to repeat
 
     queue_entry = models.OneToOneField(OrmQ, models.DO_NOTHING, null=True)
     lease_token = models.CharField(max_length=32, blank=True, help_text="Names the lease's holder.")
@@ -134,11 +126,6 @@ class TaskRun(models.Model):
         """The number, level and text of each line from `first` to `last`."""
         lines = self.lines.filter(number__range=(first, last)).order_by("number")
         return lines.values_list("number", "level", "text")
-
-    @cached_property
-    def job(self) -> "Job":
-        kind: type[Job] = import_string(settings.JOB_KINDS[self.kind])
-        return kind(self)
 
     @property
     def is_finished(self) -> bool:

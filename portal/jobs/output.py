@@ -4,25 +4,30 @@ import json
 import re
 import time
 from collections import deque
+from typing import Any
 
-from portal.jobs.kinds import Event
+from portal.jobs.kinds import job_for
 from portal.jobs.models import Level, OutputLine, TaskRun
 
 MAX_LINE_LENGTH = 10_000
 RATE_WINDOW, SAMPLE_EVERY = 5, 1  # seconds
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")  # PostgreSQL takes neither
 
+Fields = dict[str, Any]  # one JSON object
+
 
 class OutputBuffer:
+    """Handles what the events of every kind of job share, and hands the rest to the job."""
+
     def __init__(self, run: TaskRun) -> None:
-        self.closing: Event | None = None
+        self.finished: Fields | None = None
         self.checkpoint: int | None = None  # the child waits to hear that this is stored
         self.last_stderr_line = ""
         self._line_count = run.line_count
         self._lines: list[OutputLine] = []
-        self._events: list[Event] = []
-        self._latest: Event = {}
-        self._progress: Event = {}  # not stored yet
+        self._events: list[Fields] = []
+        self._latest: Fields = {}
+        self._progress: Fields = {}  # not stored yet
         self._samples: deque[tuple[float, int]] = deque()
 
     @property
@@ -44,20 +49,21 @@ class OutputBuffer:
             self._sample()
 
     def store(self, run: TaskRun) -> None:
-        """Writes the backlog. Safe to repeat: `forget` drops it once the transaction commits."""
+        """Writes the backlog. Safe to repeat: `clear` drops it once the transaction commits."""
         for line in self._lines:
             line.run = run
         OutputLine.objects.bulk_create(self._lines, batch_size=2000, ignore_conflicts=True)
         if self._events:
-            run.job.record(self._events)
+            job = job_for(run)
+            job.record([job.parse_event(fields) for fields in self._events])
             run.revision += 1
         run.line_count, run.progress = self._line_count, self._progress or run.progress
         run.save(update_fields=["line_count", "progress", "revision"])
 
-    def forget(self) -> None:
+    def clear(self) -> None:
         self._lines, self._events, self._progress, self.checkpoint = [], [], {}, None
 
-    def _add_event(self, event: Event) -> None:
+    def _add_event(self, event: Fields) -> None:
         if "text" in event:
             level = event.get("level")
             self._add_line(Level(level) if level in Level.values else Level.INFO, event["text"])
@@ -68,7 +74,7 @@ class OutputBuffer:
                 self._latest = event
                 self._sample()
             case "finished":
-                self.closing = event
+                self.finished = event
             case name if name != "log":
                 self._events.append(event)
 
@@ -91,7 +97,7 @@ class OutputBuffer:
         self._progress = self._latest | {"rate": rate}
 
 
-def _parse(text: str) -> Event | None:
+def _parse(text: str) -> Fields | None:
     if not text.startswith("{"):
         return None
     try:

@@ -1,4 +1,4 @@
-"""What is done each minute. django-q2's scheduler keeps the time, once for all hosts."""
+"""Periodic tasks. django-q2's scheduler runs them each minute, once for all hosts."""
 
 import logging
 
@@ -18,7 +18,7 @@ def schedule() -> None:
         "schedule_type": Schedule.MINUTES,
         "minutes": 1,
         "next_run": timezone.now().replace(second=0, microsecond=0),
-        # Done in the scheduler's own transaction: a chore needs no free worker and can't be lost.
+        # Run in the scheduler's own transaction: a task needs no free worker and can't be lost.
         "kwargs": "q_options={'sync': True}",
     }
     with queue.locked():
@@ -26,9 +26,9 @@ def schedule() -> None:
 
 
 def run_all() -> None:
-    for chore in settings.PERIODIC_TASKS:
+    for task in settings.PERIODIC_TASKS:
         try:
             with transaction.atomic():
-                import_string(chore)()
+                import_string(task)()
         except Exception:  # one that is broken must not hold up the others
-            logger.exception("%s failed", chore)
+            logger.exception("%s failed", task)

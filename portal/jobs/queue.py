@@ -1,15 +1,12 @@
-"""Every change of a run's place in the queue: submit, finish, requeue, cancel."""
+"""Every change of a run's place in the queue: enqueue, finish, requeue, cancel."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -17,7 +14,8 @@ from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
 from portal.audit.trail import record
-from portal.jobs.kinds import Verdict
+from portal.jobs.callers import Caller
+from portal.jobs.kinds import Verdict, job_for
 from portal.jobs.models import Batch, Level, Status, TaskRun, Trigger
 
 MAX_CRASHES = 3
@@ -36,23 +34,6 @@ class QueueFull(Refused):
 
 class KeyReused(Refused):
     pass
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Who asks, and by which route. Schedules and commands on the host have no user."""
-
-    user: User | None
-    trigger: Trigger
-
-    def require(self, permission: str, to: str) -> None:
-        if self.user:
-            require(self.user, permission, to)
-
-
-def require(user: User, permission: str, to: str) -> None:
-    if not user.has_perm(permission):
-        raise PermissionDenied(f"Your role does not let you {to}.")
 
 
 @contextmanager
@@ -78,60 +59,38 @@ def message_for(run_id: int, lease_token: str = "") -> str:
     return str(SignedPackage.dumps(task))
 
 
-def submit(run: Run, caller: Caller) -> Run:
-    return submit_all([run], caller)[0]
-
-
-def submit_all(runs: Sequence[Run], caller: Caller, batch: Batch | None = None) -> list[Run]:
-    """Stores new runs with their messages: all of them or none.
-
-    Where a run's key is already known, the earlier run is returned in its place.
-    """
+def enqueue_all(
+    runs: Sequence[Run], caller: Caller, batch: Batch | None = None, action: str = "start"
+) -> list[Run]:
+    """Stores new runs with their messages: all of them or none."""
     with locked():
-        accepted = [_earlier(run) or _enqueue(run, caller, batch) for run in runs]
-        if batch and any(not run.batch or run.batch != accepted[0].batch for run in accepted):
-            raise KeyReused("Some of these keys belong to runs that are not of this batch.")
-        if caller.trigger != Trigger.SYSTEM:  # what follows from an accepted job is never refused
-            _check_room([run for run in runs if run.pk])
-    return accepted
+        for run in runs:
+            enqueue(run, caller, batch, action)
+        check_room(runs)
+    return list(runs)
 
 
-def _earlier(run: Run) -> Run | None:
-    earlier: Run | None = type(run).objects.filter(key=run.key).first() if run.key else None
-    if earlier and earlier.title != run.title:
-        raise KeyReused(f"That key already belongs to run {earlier.pk}, {earlier.title}.")
-    return earlier
-
-
-def _enqueue(run: Run, caller: Caller, batch: Batch | None) -> Run:
+def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> None:
+    """Stores a new run, and audits that as `action`. Call under `locked`, then `check_room`."""
     if batch and not batch.pk:
         batch.save()
     run.batch, run.trigger = batch, caller.trigger
     if caller.user:
         run.actor, run.actor_id = caller.user.username, caller.user.pk
-    run.queue_entry = OrmQ.objects.create(key=run.job.lane)
+    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane)
     run.save()
     OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
     if caller.trigger != Trigger.SYSTEM:
-        record(
-            run.job.audited_as,
-            run,
-            actor=caller.user,
-            details={"title": run.title, "trigger": run.trigger},
-        )
-    return run
+        record(action, run, actor=caller.user, details={"title": run.title, "trigger": run.trigger})
 
 
-def _check_room(added: list[Run]) -> None:
+def check_room(added: Sequence[TaskRun]) -> None:
+    """Raises QueueFull if these runs took a lane past its limit. The system's own never count."""
     limit = settings.JOB_QUEUE_LIMIT
-    for lane, count in Counter(run.job.lane for run in added).items():
-        waiting = (
-            TaskRun.objects.queued(lane)
-            .filter(lease_token="")
-            .exclude(trigger=Trigger.SYSTEM)
-            .count()
-        )
-        if waiting > limit:
+    lanes = Counter(job_for(run).lane for run in added if run.trigger != Trigger.SYSTEM)
+    for lane, count in lanes.items():
+        queued = TaskRun.objects.queued(lane).exclude(trigger=Trigger.SYSTEM)
+        if (waiting := queued.filter(lease_token="").count()) > limit:
             raise QueueFull(
                 f"The {lane} queue is full: {waiting - count} waiting and {count} more would pass "
                 f"the limit of {limit}. Nothing was stored; try again later."
@@ -159,10 +118,10 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     run.finished_at, run.queue_entry = timezone.now(), None
     run.save()
     entry.delete()
-    run.job.on_finished()
+    job_for(run).on_finished(verdict.concluded)
     if run.status == Status.FAILED and run.batch and run.batch.stop_on_failure:
         for other in run.batch.runs.filter(status=Status.WAITING, attempts=0):
-            _cancel(other.pk, f"its batch (run {run.pk} failed)")
+            cancel(other.pk, f"its batch (run {run.pk} failed)")
 
 
 def crashed(run: TaskRun, cause: str) -> Verdict:
@@ -177,21 +136,15 @@ def cancelled(run: TaskRun) -> Verdict:
     return Verdict(Status.CANCELLED, f"Cancelled by {run.cancelled_by}.")
 
 
-def cancel(run: TaskRun, user: User) -> None:
+def cancel(run_id: int, by: str) -> None:
     """Ends a waiting run now, and has a running one's worker end it. A finished run stays."""
-    if not run.job.may_cancel(user):
-        raise PermissionDenied("Your role does not let you cancel this run.")
     with locked():
-        _cancel(run.pk, user.username)
-
-
-def _cancel(run_id: int, by: str) -> None:
-    run = TaskRun.objects.select_for_update().get(pk=run_id)
-    if run.is_finished:
-        return
-    record("cancel", run, actor=by, details={"title": run.title})
-    run.cancelled_by = run.cancelled_by or by
-    if run.is_leased():
-        run.save(update_fields=["cancelled_by"])
-    else:
-        settle(run, cancelled(run))
+        run = TaskRun.objects.select_for_update().get(pk=run_id)
+        if run.is_finished:
+            return
+        record("cancel", run, actor=by, details={"title": run.title})
+        run.cancelled_by = run.cancelled_by or by
+        if run.is_leased():
+            run.save(update_fields=["cancelled_by"])
+        else:
+            settle(run, cancelled(run))

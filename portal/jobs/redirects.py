@@ -9,8 +9,9 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from portal.jobs.callers import Caller
 from portal.jobs.models import TaskRun, Trigger
-from portal.jobs.queue import Caller, Refused
+from portal.jobs.queue import Refused
 
 
 def submit_and_redirect(
@@ -20,7 +21,7 @@ def submit_and_redirect(
     *,
     to: str = "",
 ) -> HttpResponse:
-    """Starts runs and opens their page, or `to`. A refusal is said on `otherwise`, or here."""
+    """Starts runs and opens their page, or `to`. A refusal is shown on `otherwise`, or here."""
     try:
         first = start(Caller(cast(User, request.user), Trigger.ADMIN))[0]
     except Refused as error:

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
@@ -16,7 +17,7 @@ from portal.encryption import WrongKey
 from portal.jobs import queue
 from portal.jobs.child import Child
 from portal.jobs.forksafe import Flag
-from portal.jobs.kinds import CannotStart, Verdict
+from portal.jobs.kinds import CannotStart, Verdict, job_for
 from portal.jobs.lease import Lease, LeaseLost
 from portal.jobs.models import Status, TaskRun
 from portal.jobs.output import OutputBuffer
@@ -65,7 +66,8 @@ class Attempt:
             raise LeaseLost
         run, instructions = _retry_on_outage(self._begin)
         self.output = output = OutputBuffer(run)
-        with Child(run.job.command, run.job.environment()) as child:
+        job = job_for(run)
+        with Child(job.command, job.environment()) as child:
             child.send(instructions | {"lease": self.lease.seconds})
             stopped = self._watch(child, output, deadline=time.monotonic() + run.timeout)
             self._drain(child, output)
@@ -81,10 +83,10 @@ class Attempt:
             run.attempts += 1
             queue.note(run, f"Attempt {run.attempts} started on {socket.gethostname()}.")
             run.save()
-            return run, run.job.prepare()
+            return run, job_for(run).prepare()
 
     def _watch(self, child: Child, output: OutputBuffer, deadline: float) -> Judge | None:
-        """Serves the child until it ends, or returns why it must be stopped."""
+        """Stores what the child prints until it ends, or returns why it must be stopped."""
         while child.exit_status is None:
             for stream, line in child.read(0.02):
                 output.add(stream, line)
@@ -119,11 +121,11 @@ class Attempt:
                 output.store(run)
             if output.checkpoint is not None and not run.cancelled_by:
                 child.send({"stored": output.checkpoint})
-            output.forget()
+            output.clear()
             self._stored_at = time.monotonic()
 
     def _drain(self, child: Child, output: OutputBuffer) -> None:
-        """Ends a child that is still running, and keeps its last words."""
+        """Ends a child that is still running, and keeps what it prints meanwhile."""
         kill_at = time.monotonic() + GRACE_BEFORE_KILL
         while child.exit_status is None:
             child.send_signal(signal.SIGTERM if time.monotonic() < kill_at else signal.SIGKILL)
@@ -142,8 +144,9 @@ def _judge_exit(run: TaskRun, exit_status: int, output: OutputBuffer) -> Verdict
         return queue.crashed(run, f"its process was killed by signal {-exit_status}")
     if exit_status == os.EX_TEMPFAIL:  # how a child says that renewals stopped
         return queue.crashed(run, "its worker could not renew the lease in time")
-    if output.closing:
-        return run.job.conclude(output.closing, exit_status)
+    if output.finished:
+        job = job_for(run)
+        return replace(job.conclude(job.parse_event(output.finished), exit_status), concluded=True)
     reason = f"Its process ended with status {exit_status} before it had finished."
     return Verdict(Status.FAILED, f"{reason} {output.last_stderr_line}".strip())
 

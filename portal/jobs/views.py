@@ -11,25 +11,20 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
-from portal.jobs import lanes, queue
+from portal.jobs import lanes
 from portal.jobs.models import Batch, Status, TaskRun
+from portal.jobs.pages import cancel_as, page_for, visible_run
 from portal.ui.pages import UserRequest, render_live, whole_number
 
 LINES_AT_ONCE = 500
 SHARE_RESULTS_FOR = 1  # second
 
 
-def visible_run(request: UserRequest, run_id: int) -> TaskRun:
-    run = get_object_or_404(TaskRun, pk=run_id)
-    if not run.job.may_view(request.user):
-        raise PermissionDenied("Your role does not let you see this run.")
-    return run
-
-
 @login_required
 def run_page(request: UserRequest, run_id: int) -> HttpResponse:
     """The page starts at the end of the output. Each poll adds the lines after its cursor."""
-    run = visible_run(request, run_id)
+    run = visible_run(request.user, run_id)
+    kind = page_for(run)
     tail = max(run.line_count - LINES_AT_ONCE, 0)
     after = whole_number(request, "after") if request.htmx else tail
     cursor = min(after + LINES_AT_ONCE, run.line_count)
@@ -39,16 +34,17 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
     context: dict[str, Any] = {
         "title": run.title,
         "run": run,
+        "kind": kind,
         "lines": run.output(after + 1, cursor) if cursor > after else [],
         "skipped": after,
         "cursor": cursor,
         "revision": revision,
         "wait_reason": lanes.wait_reason(run),
         "eager": eager,
-        "may_cancel": not run.is_finished and run.job.may_cancel(request.user),
+        "may_cancel": not run.is_finished and kind.may_cancel(request.user),
     }
     if run.is_finished:
-        facts = run.job.context(request)  # its buttons need them too
+        facts = kind.context(request)  # its buttons need them too
         context |= facts | {"results": _render_results(run, facts)}
     elif revision < run.revision:
         newer, results = _live_results(request, run, shared=bool(run.lease_token) and not eager)
@@ -60,14 +56,15 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
 
 def _render_results(run: TaskRun, facts: dict[str, Any]) -> str:
     """Without the request, so that they are the same whoever asks."""
-    return run.job.template and render_to_string(run.job.template, facts | {"run": run})
+    template = page_for(run).template
+    return template and render_to_string(template, facts | {"run": run})
 
 
 def _live_results(request: UserRequest, run: TaskRun, *, shared: bool) -> tuple[int, str]:
     """With their revision. They are half a page's cost, so watchers share them for a moment."""
 
     def render() -> tuple[int, str]:
-        return run.revision, _render_results(run, run.job.context(request))
+        return run.revision, _render_results(run, page_for(run).context(request))
 
     key = f"results:{run.lease_token}:{whole_number(request, 'page')}"
     return (shared and cache.get_or_set(key, render, SHARE_RESULTS_FOR)) or render()
@@ -76,8 +73,8 @@ def _live_results(request: UserRequest, run: TaskRun, *, shared: bool) -> tuple[
 @login_required
 @require_POST
 def cancel_run(request: UserRequest, run_id: int) -> HttpResponse:
-    run = visible_run(request, run_id)
-    queue.cancel(run, request.user)
+    run = visible_run(request.user, run_id)
+    cancel_as(request.user, run)
     return redirect(run)
 
 
@@ -85,7 +82,7 @@ def cancel_run(request: UserRequest, run_id: int) -> HttpResponse:
 def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=batch_id)
     runs = list(batch.runs.defer("request").order_by("pk"))
-    if not runs[0].job.may_view(request.user):  # a batch's runs are all of one kind
+    if not page_for(runs[0]).may_view(request.user):  # a batch's runs are all of one kind
         raise PermissionDenied("Your role does not let you see this batch.")
     finished = sum(run.is_finished for run in runs)
     waiting = next((run for run in runs if run.status == Status.WAITING), None)
@@ -101,7 +98,9 @@ def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
 @requires("jobs.view_cluster")
 def workers_page(request: UserRequest) -> HttpResponse:
     states = lanes.lane_states()
-    visible = {run.pk for lane in states for run in lane.running if run.job.may_view(request.user)}
+    visible = {
+        run.pk for lane in states for run in lane.running if page_for(run).may_view(request.user)
+    }
     context = {"title": "Workers", "lanes": states, "visible": visible}
     return render_live(request, "jobs/workers.html", "jobs/lanes.html", context)
 

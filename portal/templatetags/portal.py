@@ -8,6 +8,8 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 
+from portal.jobs.models import TaskRun
+from portal.jobs.pages import page_for
 from portal.ui.navigation import menu_for
 
 register = template.Library()
@@ -42,6 +44,17 @@ def moment(value: datetime | None) -> str:
     local = timezone.localtime(value)
     html = '<time datetime="{}">{}</time>'
     return format_html(html, value.isoformat(), f"{local.day} {local:%b %Y, %H:%M:%S %Z}")
+
+
+@register.filter
+def kind_label(run: TaskRun) -> str:
+    return page_for(run).label
+
+
+@register.filter
+def unit(run: TaskRun) -> str:
+    """What the run's progress counts."""
+    return page_for(run).unit
 
 
 @register.simple_tag(takes_context=True)

@@ -1,13 +1,17 @@
+from collections.abc import Sequence
+
 from django.core.exceptions import ValidationError
 from django.http import Http404
 from ninja import Field, Router, Schema, Status
 
 from portal.jobs import models
+from portal.jobs.callers import require
 from portal.ui.pages import UserRequest
-from syncs.history.schemas import RunOut, SyncIn, caller_with, starter
+from syncs.callers import api_starter
+from syncs.history.schemas import RunOut
 from syncs.models import SyncPlan, SyncRun
-from syncs.models.request import plan_order
-from syncs.runs.submit import start_syncs
+from syncs.releases.api import SyncIn
+from syncs.runs.submit import submit
 from syncs.validation import at_field
 
 router = Router(tags=["Batches"])
@@ -26,29 +30,29 @@ class BatchOut(Schema):
     runs: list[RunOut]
 
 
-def _describe(runs: list[SyncRun]) -> dict[str, object]:
+def _describe(runs: Sequence[models.TaskRun]) -> dict[str, object]:
     return {"id": runs[0].batch_id, "status": models.Batch.status_of(runs), "runs": runs}
 
 
 @router.post("batches", response={202: BatchOut})
 def start_batch(request: UserRequest, body: BatchIn) -> Status[dict[str, object]]:
     """Accepts all of the syncs, or none."""
-    caller, runs = starter(request), []
+    caller, requests = api_starter(request.user), []
     for number, name in enumerate(body.plans):
         with at_field(f"plans.{number}"):
-            runs.append(plan_order(SyncPlan.named(name)).new_run())
+            requests.append(SyncPlan.named(name).request())
     for number, sync in enumerate(body.syncs):
         with at_field(f"syncs.{number}"):
-            runs.append(sync.new_run(caller))
-    if not runs:
+            requests.append(sync.request())
+    if not requests:
         raise ValidationError("Give at least one plan or sync.")
     batch = models.Batch(stop_on_failure=body.stop_on_failure)
-    return Status(202, _describe(start_syncs(runs, caller, batch)))
+    return Status(202, _describe(submit(requests, caller, batch)))
 
 
 @router.get("batches/{id:batch_id}", response=BatchOut)
 def get_batch(request: UserRequest, batch_id: int) -> dict[str, object]:
-    caller_with(request, "syncs.view_syncrun", "see runs")
+    require(request.user, "syncs.view_syncrun", "see runs")
     runs = SyncRun.objects.filter(batch_id=batch_id).defer("request", "locked_paths").order_by("pk")
     if not runs:
         raise Http404

@@ -147,7 +147,7 @@ def _syncs() -> Iterator[Metric]:
 def _last_successes() -> Metric:
     name = "transship_plan_last_success_timestamp_seconds"
     gauge = GaugeMetricFamily(name, "When the plan last succeeded; 0 if never.", labels=["plan"])
-    good = SyncRun.objects.filter(plan=OuterRef("name"), status=Status.SUCCEEDED).order_by("-pk")
+    good = SyncRun.objects.filter(plan=OuterRef("pk"), status=Status.SUCCEEDED).order_by("-pk")
     for plan, at in SyncPlan.objects.values_list("name", Subquery(good.values("finished_at")[:1])):
         gauge.add_metric([plan], at.timestamp() if at else 0)
     return gauge

@@ -4,12 +4,11 @@ from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, User
 
-from portal.jobs.models import Trigger
-from portal.jobs.queue import Caller
+from syncs.callers import HOST_COMMAND
 from syncs.config.apply import apply
 from syncs.demo.images import layer, write_repository
 from syncs.models import SyncPlan
-from syncs.runs.submit import start_plans
+from syncs.runs.submit import submit
 
 USERS = {"admin": "Administrator", "operator": "Operator", "auditor": "Auditor", "viewer": "Viewer"}
 SERVICES = ["api", "cart", "catalog", "checkout", "gateway", "payments", "search", "web"]
@@ -41,7 +40,7 @@ def create_samples() -> None:
     apply(
         {"regions": regions, "plans": [plan | {"newest": 1} for plan in PLANS]}, settings.DATA_DIR
     )
-    start_plans([SyncPlan.named("shop 1.4 to west")], Caller(None, Trigger.COMMAND))
+    submit([SyncPlan.named("shop 1.4 to west").request()], HOST_COMMAND)
 
 
 def reset_users() -> str:

@@ -6,6 +6,7 @@ from django import forms
 from django.db.models import BigIntegerField, F, Prefetch, Q, QuerySet, prefetch_related_objects
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import Exact
+from django.http import QueryDict
 
 from portal.history.filters import ListFilter, NameField, OneOf
 from portal.history.indexes import SORTED_TIME, Unindexed
@@ -20,7 +21,7 @@ from syncs.models.images import Outcome
 class RunFilter(BaseRunFilter[SyncRun]):
     model = SyncRun
     columns = {
-        "plan": "plan",
+        "plan": "plan_name",
         "actor": "actor",
         "region": "regions__name",
         "status": "status",
@@ -29,7 +30,7 @@ class RunFilter(BaseRunFilter[SyncRun]):
     field_order = ["status", "region", "plan"]
 
     region = NameField(RunRegion, "name")
-    plan = NameField(SyncRun, "plan")
+    plan = NameField(SyncRun, "plan_name")
 
     def position(self) -> Any:
         """A run lies in three tables, and the databases do not see that its three ids are one."""
@@ -84,7 +85,12 @@ class ImageFilter(ListFilter[ImageResult]):
 
 
 class TraceFilter(ImageFilter):
-    """Lists nothing until it is asked for something."""
+    """Lists copies unless it is asked for another outcome, and nothing without a search."""
+
+    def __init__(self, data: QueryDict) -> None:
+        data = data.copy()
+        data.setdefault("outcome", Outcome.COPIED)
+        super().__init__(data)
 
     def page(self, cursor: Cursor) -> list[ImageResult]:
         return super().page(cursor) if self.cleaned_data["q"] else []

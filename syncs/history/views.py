@@ -17,7 +17,4 @@ def images(request: HttpRequest) -> HttpResponse:
 
 @requires("syncs.view_imageresult")
 def trace(request: HttpRequest) -> HttpResponse:
-    if "outcome" not in request.GET:  # in the query, so that links and the export agree
-        request.GET = request.GET.copy()  # type: ignore[assignment]
-        request.GET["outcome"] = "copied"  # type: ignore[misc]
     return render_list(request, "history/trace.html", TraceFilter, "Where did this go?")

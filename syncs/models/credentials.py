@@ -1,12 +1,7 @@
-from typing import TYPE_CHECKING
-
 from django.db import models
 
 from portal.encryption import CiphertextField, decrypt, encrypt
 from syncs.validation import validate_helper
-
-if TYPE_CHECKING:
-    from syncs.models.registries import Registry
 
 # How a connection is protected. Anything else is the fingerprint of a CA bundle.
 SYSTEM_ROOTS, UNVERIFIED, PLAIN_HTTP = "", "unverified", "plain"
@@ -42,16 +37,16 @@ class Credential(models.Model):
             self.secret = encrypt(secret)
         self.trust, self.helper = trust, ""
 
-    def refusal(self, registry: "Registry") -> str:
-        """Why this may not be sent to the registry, or "" if it may."""
-        if registry.host != self.host:
-            return f"Credential “{self}” is for {self.host}, not {registry.host}."
+    def refusal(self, host: str, trust: str) -> str:
+        """Why this may not be sent to that host over that kind of connection, or "" if it may."""
+        if host != self.host:
+            return f"Credential “{self}” is for {self.host}, not {host}."
         if not (self.secret or self.helper):  # erased with a lost key
             return f"Credential “{self}” has no password."
         as_strong = (
-            registry.trust in (self.trust, SYSTEM_ROOTS)
+            trust in (self.trust, SYSTEM_ROOTS)
             or self.trust == PLAIN_HTTP
-            or (self.trust == UNVERIFIED and registry.trust != PLAIN_HTTP)
+            or (self.trust == UNVERIFIED and trust != PLAIN_HTTP)
         )
         if self.secret and not as_strong:
             return f"Credential “{self}” was entered for other, or stronger, TLS settings."

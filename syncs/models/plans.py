@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from syncs import cron
 from syncs.models.registries import Registry
+from syncs.models.request import Endpoint, Options, PlanLink, Selection, SyncRequest, Tags
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.oci.reference import Location
 from tool.protocol.spec import JobSpec
@@ -150,45 +151,53 @@ class SyncPlan(models.Model):
         if self.repositories.strip() and (self.include + self.exclude).strip():
             raise ValidationError({"repositories": "Give names or patterns, not both."})
         with at_field("repositories"):
-            self.named_repositories()
+            selection = self.selection()
         with tool_errors(FIELD_OF_JOB_KEY):
             source = Location("source.example", self.source_path)
-            JobSpec.parse(self.job(source, [Location("destination.example", "path")]))
+            rules = selection.rules(source, [Location("destination.example", "path")])
+            JobSpec.parse({"rules": rules, **self.options().stored()})
 
     @property
     def source_location(self) -> Location:
         return Location(self.source.host, self.source_path)
 
-    def named_repositories(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(clean_path, words(self.repositories)))))
+    def request(self, **more: Any) -> SyncRequest:
+        destinations = self.destinations.select_related("registry__region")
+        return SyncRequest(
+            source=Endpoint.at(self.source, self.source_path),
+            destinations=tuple(Endpoint.at(d.registry, d.location.path) for d in destinations),
+            selection=self.selection(),
+            options=self.options(),
+            timeout=self.timeout,
+            plan=PlanLink(id=self.pk, name=self.name),
+            **more,
+        )
 
-    def job(self, source: Location, destinations: list[Location]) -> dict[str, Any]:
-        """What the tool is asked to do."""
-        names = self.named_repositories()
-        rules = [
-            {
-                "source": f"{source}/{name}".rstrip("/"),
-                "destinations": [f"{each}/{name}".rstrip("/") for each in destinations],
-                "prefix": self.scope == self.Scope.PREFIX and not names,
-                "include": words(self.include.lower()),
-                "exclude": words(self.exclude.lower()),
-                "tags": self._tag_selection(),
-            }
-            for name in names or [""]
-        ]
-        options = {"referrers": self.referrers, "overwrite": self.overwrite, "deep": self.deep}
-        return {"rules": rules, "platforms": words(self.platforms), **options}
-
-    def _tag_selection(self) -> dict[str, Any]:
-        selection = {
+    def selection(self) -> Selection:
+        tags = {
             **names_and_globs(words(self.tags)),
             "regex": self.tag_regex,
             "exclude": words(self.exclude_tags),
             "versions": self.versions,
-            "highest": self.highest,
-            "newest": self.newest,
+            "highest": self.highest or None,
+            "newest": self.newest or None,
         }
-        return {key: value for key, value in selection.items() if value}
+        names = filter(None, map(clean_path, words(self.repositories)))
+        return Selection(
+            prefix=self.scope == self.Scope.PREFIX,
+            repositories=tuple(dict.fromkeys(names)),
+            include=tuple(words(self.include.lower())),
+            exclude=tuple(words(self.exclude.lower())),
+            tags=Tags.model_validate(tags),
+        )
+
+    def options(self) -> Options:
+        return Options(
+            platforms=tuple(words(self.platforms)),
+            referrers=self.referrers,
+            overwrite=self.overwrite,
+            deep=self.deep,
+        )
 
 
 class Destination(models.Model):

@@ -4,13 +4,19 @@ from django.db import models
 
 from portal.jobs.models import TaskRun
 from syncs.models.images import ImageRow
+from syncs.models.registries import Registry
+from syncs.models.request import Mode
 
 
 class PreviewImages(models.QuerySet["PreviewImage"]):
-    def to_confirm(self, run_id: int, only_behind: bool) -> "PreviewImages":
-        """The images whose digests a dry run showed: all, or those that are not in place."""
-        shown = self.filter(run=run_id).exclude(source_digest="")
-        return shown.filter(outcome__in=["new", "changed"]) if only_behind else shown
+    def to_confirm(self, dry_run: TaskRun) -> "PreviewImages":
+        """The images whose digests a preview showed. Of a check, only those not in place."""
+        shown = self.filter(run=dry_run).exclude(source_digest="")
+        return shown.filter(outcome__in=["new", "changed"]) if dry_run.kind == Mode.CHECK else shown
+
+    def counts(self) -> dict[str, int]:
+        found = dict(self.values_list("outcome").annotate(models.Count("pk")))
+        return dict.fromkeys(("new", "changed", "unchanged", "failed"), 0) | found
 
 
 class PreviewImage(ImageRow):
@@ -44,7 +50,7 @@ class LeftOut(models.Model):
 class ReleaseCheck(TaskRun):
     """A dry run of one release from its region to all others, for the release page."""
 
-    region = models.CharField(max_length=60)
+    registry = models.ForeignKey(Registry, models.SET_NULL, "+", null=True)
     release = models.CharField(max_length=255, db_index=True)
 
     class Meta:

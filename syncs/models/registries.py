@@ -132,7 +132,7 @@ class Registry(models.Model):
             directory = settings.DATA_DIR / "layouts" / self.host.removeprefix(LAYOUT)
             return entry | {"directory": str(directory)}
         if self.credential:
-            if refusal := self.credential.refusal(self):
+            if refusal := self.credential.refusal(self.host, self.trust):
                 raise ValidationError(f"{refusal} Enter its password again.")
             entry |= self.credential.reveal()
         connection = ("ca_bundle", "plain_http", "skip_verify", "chunk_size")
@@ -140,7 +140,7 @@ class Registry(models.Model):
 
 
 class Inspection(models.Model):
-    """What the latest look at a registry found."""
+    """What the latest connection test of a registry found."""
 
     registry = models.OneToOneField(Registry, models.CASCADE, primary_key=True)
     at = models.DateTimeField(auto_now=True)

@@ -1,4 +1,4 @@
-"""The history of syncs. It names regions and plans as text, and so outlives them."""
+"""The history of syncs. It keeps the names of regions and plans as text, and so outlives them."""
 
 from django.db import models
 from django.db.models import F, Q
@@ -6,10 +6,14 @@ from django.db.models import F, Q
 from portal.history.indexes import SearchField, filter_indexes
 from portal.jobs.models import TaskRun
 from syncs.models.images import ImageRow, Outcome
+from syncs.models.plans import SyncPlan
 
 
 class SyncRun(TaskRun):
-    plan = models.CharField(max_length=200, blank=True)
+    plan = models.ForeignKey(SyncPlan, models.SET_NULL, "runs", null=True, db_index=False)
+    plan_name = models.CharField(max_length=200, blank=True)
+    follows = models.ForeignKey(TaskRun, models.PROTECT, "followers", null=True)
+    due_at = models.DateTimeField(null=True)  # for which its plan's schedule fired
     source_region = models.CharField(max_length=60)
     destination_regions = models.TextField()
     taskid = models.CharField(max_length=200, blank=True, help_text="The caller's own key.")
@@ -23,7 +27,14 @@ class SyncRun(TaskRun):
     class Meta:
         default_permissions = ["view"]
         permissions = [("start_sync", "Can start syncs")]
-        indexes = [models.Index(fields=["plan", "-taskrun_ptr"])]
+        indexes = [
+            models.Index(fields=["plan_name", "-taskrun_ptr"], name="runs_by_plan_name"),
+            models.Index(fields=["plan", "-taskrun_ptr"], name="runs_by_plan"),
+            models.Index(fields=["taskid"], name="runs_by_taskid"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["due_at", "plan"], name="one_run_a_due_time")
+        ]
 
 
 class RunRegion(models.Model):

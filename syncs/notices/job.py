@@ -5,21 +5,21 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
 
 from portal.encryption import decrypt
-from portal.jobs.kinds import CannotStart, Event, Verdict
+from portal.jobs.kinds import CannotStart, Verdict
 from portal.jobs.models import Status
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.notices import messages
+from syncs.notices.queueing import NoticeRequest
 from syncs.tool_job import ToolJob
+from tool.protocol.events import Finished
 from tool.units import format_duration
 
 RETRY_AFTER = (5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)  # seconds
 
 
 class NoticeJob(ToolJob):
-    label = "Notice"
     lane = "short"
     command = [sys.executable, "-P", "-m", "syncs.notices.sending"]
 
@@ -40,20 +40,17 @@ class NoticeJob(ToolJob):
         if target.kind == NoticeTarget.Kind.APPRISE:
             return job | messages.for_people(sync, site)
         return job | {
-            "id": self.run.request["message_id"],
+            "id": NoticeRequest.model_validate(self.run.request).message_id,
             "secret": decrypt(target.secret),
             "body": messages.for_programs(self.notice, site),
         }
 
-    def conclude(self, closing: Event, exit_status: int) -> Verdict:
+    def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         if exit_status == 0 or not self.notice.sync:  # somebody is waiting for a test's result
-            return super().conclude(closing, exit_status)
+            return Verdict.of_exit(exit_status, finished.text)
         if self.run.attempts > len(RETRY_AFTER):
             gave_up = f"Gave up after {self.run.attempts} attempts."
-            return Verdict(Status.FAILED, f"{closing['error']} {gave_up}")
+            return Verdict(Status.FAILED, f"{finished.error} {gave_up}")
         delay = RETRY_AFTER[self.run.attempts - 1]
         again = f"Trying again after {format_duration(delay)}."
-        return Verdict(Status.WAITING, f"{closing['error']} {again}", delay)
-
-    def may_cancel(self, user: User) -> bool:
-        return user.has_perm("syncs.change_noticetarget")
+        return Verdict(Status.WAITING, f"{finished.error} {again}", delay)

@@ -7,12 +7,17 @@ from collections.abc import Iterable
 from django.db import transaction
 
 from portal.jobs import queue
-from portal.jobs.models import Batch, Status, TaskRun, Trigger
-from portal.jobs.queue import Caller
+from portal.jobs.callers import SYSTEM, Caller
+from portal.jobs.models import Batch, Status, TaskRun
 from syncs.models.notices import Notice, NoticeTarget
+from syncs.models.request import Frozen
 
 logger = logging.getLogger(__name__)
 TIMEOUT = 120  # the sender gives up long before, so that the attempt can be repeated
+
+
+class NoticeRequest(Frozen):
+    message_id: str  # the same in every attempt, so that a receiver can tell a repeat
 
 
 def queue_notices(run: TaskRun) -> None:
@@ -23,7 +28,7 @@ def queue_notices(run: TaskRun) -> None:
             if run.status != Status.FAILED:
                 targets = targets.filter(when=NoticeTarget.When.ALWAYS)
             if notices := [_notice(each, f"Report run {run.pk}", run.pk) for each in targets]:
-                queue.submit_all(notices, Caller(None, Trigger.SYSTEM))
+                queue.enqueue_all(notices, SYSTEM)
     except Exception:
         logger.exception("The notices of run %s could not be queued", run.pk)
         queue.note(run, "Its notices could not be queued; the workers' log has more.")
@@ -33,7 +38,7 @@ def queue_notices(run: TaskRun) -> None:
 def send_tests(targets: Iterable[NoticeTarget], caller: Caller) -> list[Notice]:
     caller.require("syncs.change_noticetarget", "send test notices")
     notices = [_notice(target, "Send a test", None) for target in targets]
-    return queue.submit_all(notices, caller, Batch() if len(notices) > 1 else None)
+    return queue.enqueue_all(notices, caller, Batch() if len(notices) > 1 else None)
 
 
 def _notice(target: NoticeTarget, what: str, sync_id: int | None) -> Notice:
@@ -43,6 +48,6 @@ def _notice(target: NoticeTarget, what: str, sync_id: int | None) -> Notice:
         sync_id=sync_id,
         target_name=target.name,
         target_id=target.pk,
-        request={"message_id": f"msg_{uuid.uuid4().hex}"},
+        request=NoticeRequest(message_id=f"msg_{uuid.uuid4().hex}").stored(),
         timeout=TIMEOUT,
     )

@@ -71,9 +71,9 @@ def explain(error: BaseException) -> str:
     return f"It could not be sent: {type(error).__name__}."
 
 
-def finish(closing: Finished) -> NoReturn:
-    print_json(closing)
-    os._exit(0 if closing.succeeded else 1)  # waits for no library's threads
+def finish(finished: Finished) -> NoReturn:
+    print_json(finished)
+    os._exit(0 if finished.succeeded else 1)  # waits for no library's threads
 
 
 def main() -> None:

@@ -13,11 +13,10 @@ from portal.templatetags.portal import moment
 from portal.ui.admin_filters import titled
 from syncs import cron
 from syncs.models import Destination, SyncPlan, SyncRun
-from syncs.models.request import plan_order
+from syncs.models.request import Mode
 from syncs.plans.forms import DestinationForm, DestinationFormSet, PlanForm
 from syncs.registries.buttons import SaveAndAct
-from syncs.runs.follow_ups import start_previews
-from syncs.runs.submit import start_plans
+from syncs.runs.submit import submit
 
 
 class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
@@ -55,7 +54,7 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
         plans = super().get_queryset(request).select_related("source__region")
-        plans = with_last_run(plans, SyncRun.objects.filter(plan=OuterRef("name")))
+        plans = with_last_run(plans, SyncRun.objects.filter(plan=OuterRef("pk")))
         return plans.prefetch_related("destinations__registry__region")
 
     @admin.display(description="from")
@@ -88,16 +87,20 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
 
     @admin.action(description="Sync now", permissions=["start"])
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
-        batch = Batch() if len(plans) > 1 else None
-        return submit_and_redirect(request, lambda caller: start_plans(plans, caller, batch))
+        return _submit(request, plans, Mode.SYNC)
 
     @admin.action(description="Sync now, stopping at the first failure", permissions=["start"])
     def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
-        batch = Batch(stop_on_failure=True)
-        return submit_and_redirect(request, lambda caller: start_plans(plans, caller, batch))
+        return _submit(request, plans, Mode.SYNC, Batch(stop_on_failure=True))
 
     @admin.action(description="Preview", permissions=["start"])
     def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
-        return submit_and_redirect(
-            request, lambda caller: start_previews(map(plan_order, plans), caller)
-        )
+        return _submit(request, plans, Mode.PREVIEW)
+
+
+def _submit(
+    request: HttpRequest, plans: QuerySet[SyncPlan], mode: Mode, batch: Batch | None = None
+) -> HttpResponse:
+    requests = [plan.request(mode=mode) for plan in plans]
+    batch = batch or (Batch() if len(requests) > 1 else None)
+    return submit_and_redirect(request, lambda caller: submit(requests, caller, batch))

@@ -7,11 +7,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, ModelSchema, Router, Status
 from ninja.pagination import CursorPagination, paginate
 
+from portal.jobs.callers import require
+from portal.jobs.models import TaskRun
 from portal.ui.pages import UserRequest
-from syncs.history.schemas import RunDetail, caller_with, starter
-from syncs.models import SyncPlan, SyncRun
+from syncs.callers import api_starter
+from syncs.history.schemas import RunDetail
+from syncs.models import SyncPlan
 from syncs.plans.entries import plan_entry, save_plan
-from syncs.runs.submit import start_plans
+from syncs.runs.submit import submit
 
 router = Router(tags=["Plans"])
 
@@ -43,7 +46,7 @@ class PlanOut(PlanIn, extra="ignore"):
 
 
 def _plans(request: UserRequest, action: str) -> QuerySet[SyncPlan]:
-    caller_with(request, f"syncs.{action}_syncplan", f"{action} plans")
+    require(request.user, f"syncs.{action}_syncplan", f"{action} plans")
     return SyncPlan.objects.select_related("source").prefetch_related("destinations__registry")
 
 
@@ -82,9 +85,9 @@ def delete_plan(request: UserRequest, plan_id: int) -> Status[None]:
 
 
 @router.post("plans/{id:plan_id}/sync", response={202: RunDetail})
-def sync_plan(request: UserRequest, plan_id: int) -> Status[SyncRun]:
-    caller = starter(request)
-    return Status(202, start_plans([get_object_or_404(SyncPlan, pk=plan_id)], caller)[0])
+def sync_plan(request: UserRequest, plan_id: int) -> Status[TaskRun]:
+    caller = api_starter(request.user)
+    return Status(202, submit([get_object_or_404(SyncPlan, pk=plan_id).request()], caller)[0])
 
 
 @transaction.atomic

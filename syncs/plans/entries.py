@@ -9,7 +9,6 @@ from django.db.models import Model
 
 from syncs.models import Destination, Region, Registry, SyncPlan
 from syncs.models.plans import words
-from syncs.models.request import Place
 from syncs.plans.forms import LISTS, PlanForm, check_destinations
 from syncs.validation import at_field, clean_path
 from tool.protocol.fields import Fields
@@ -41,12 +40,12 @@ def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
     ready: dict[str, Any] = {key: "\n".join(given.texts(key)) for key in LISTS if key in entry}
     if source := given.text("source"):
         with at_field("source"):
-            registry, path = _place(source)
+            registry, path = _registry_and_path(source)
         ready |= {"source": registry.pk, "source_path": path or given.text("source_path")}
     save_entry(PlanForm, plan, entry, **ready)
     with at_field("destinations"):
         stored = Destination.objects.filter(plan=plan)
-        places = [_place(text) for text in given.texts("destinations")]
+        places = [_registry_and_path(text) for text in given.texts("destinations")]
         if "destinations" in entry and places != [(each.registry, each.path) for each in stored]:
             stored.delete()
             for registry, path in places:
@@ -66,7 +65,7 @@ def plan_entry(plan: SyncPlan) -> dict[str, Any]:
     }
 
 
-def _place(text: str) -> Place:
+def _registry_and_path(text: str) -> tuple[Registry, str]:
     """Reads "REGION/path" or "HOST/path"."""
     ProhibitNullCharactersValidator()(text)
     head, _, path = text.strip().partition("/")

@@ -1,4 +1,4 @@
-"""Starts the plans that are due. A chore, so it runs each minute on one host."""
+"""Starts the plans that are due. A periodic task, so it runs each minute on one host."""
 
 import logging
 from datetime import datetime
@@ -7,10 +7,10 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs import queue
-from portal.jobs.models import Status, TaskRun, Trigger
-from syncs.models import SyncPlan, SyncRun
-from syncs.models.request import plan_order
-from syncs.runs.submit import index_regions, start_syncs
+from portal.jobs.models import Status, TaskRun
+from syncs.callers import SCHEDULER
+from syncs.models import SyncPlan
+from syncs.runs.submit import record_skipped, submit
 
 logger = logging.getLogger(__name__)
 
@@ -28,20 +28,13 @@ def fire_due(now: datetime | None = None) -> None:
 
 
 def _fire(plan: SyncPlan) -> None:
-    order, key = plan_order(plan), f"schedule:{plan.pk}:{plan.next_due}"
-    if SyncRun.objects.filter(key=key).exists():
-        return
-    waiting = TaskRun.objects.queued("sync").filter(status=Status.WAITING, syncrun__plan=plan.name)
+    request = plan.request(due_at=plan.next_due)
+    waiting = TaskRun.objects.queued("sync").filter(status=Status.WAITING, syncrun__plan=plan)
     if other := waiting.first():
-        reason = f"run {other.pk} of this plan is still waiting."
-    else:
-        try:
-            start_syncs([order.new_run(key=key)], queue.Caller(None, Trigger.SCHEDULE))
-        except queue.QueueFull:
-            reason = "the queue is full."
-        else:
-            return
-    skipped = order.new_run(key=key, trigger=Trigger.SCHEDULE, status=Status.CANCELLED)
-    skipped.message, skipped.finished_at = f"Skipped: {reason}", timezone.now()
-    skipped.save()
-    index_regions([skipped])
+        reason = f"Skipped: run {other.pk} of this plan is still waiting."
+        record_skipped(request, SCHEDULER, reason)
+        return
+    try:
+        submit([request], SCHEDULER)
+    except queue.QueueFull:
+        record_skipped(request, SCHEDULER, "Skipped: the queue is full.")

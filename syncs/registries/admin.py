@@ -11,7 +11,7 @@ from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
 from syncs.registries.buttons import SaveAndAct
 from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
-from syncs.runs.submit import inspect_registries
+from syncs.registries.inspection import inspect_registries
 from tool.oci.reference import LAYOUT
 
 TRUST_IN_WORDS = {SYSTEM_ROOTS: "TLS", UNVERIFIED: "TLS, unverified", PLAIN_HTTP: "Plain HTTP"}

@@ -101,7 +101,7 @@ class RegistryForm(forms.ModelForm[Registry]):
         edited = Registry(
             **{n: data[n] for n in ("host", "ca_bundle", "plain_http", "skip_verify")}
         )
-        if credential and (refusal := credential.refusal(edited)):
+        if credential and (refusal := credential.refusal(edited.host, edited.trust)):
             raise ValidationError({"password": f"{refusal} Enter the password again to use it."})
 
     def save(self, commit: bool = True) -> Registry:

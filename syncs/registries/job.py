@@ -1,38 +1,40 @@
 """Tests a registry's connection, and notes the releases in its catalog."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
-from django.contrib.auth.models import User
-
-from portal.jobs.kinds import Event, Verdict
+from portal.jobs.kinds import Verdict
 from syncs.models import Inspection, Registry
+from syncs.models.request import Endpoint
+from syncs.registries.inspection import InspectRequest
 from syncs.tool_job import ToolJob
+from tool.protocol.events import Event, Finished, Inspected
 
 
 class InspectJob(ToolJob):
-    label = "Connection test"
     lane = "short"
 
+    @cached_property
+    def registry(self) -> Endpoint:
+        return InspectRequest.model_validate(self.run.request).registry
+
     def prepare(self) -> dict[str, Any]:
-        return {"action": "inspect", "registries": self.registries([self.run.request["host"]])}
+        return {"action": "inspect", "registries": self.registries([self.registry])}
 
     def record(self, events: list[Event]) -> None:
-        registry = Registry.objects.filter(host=self.run.request["host"]).first()
+        tested = Registry.objects.filter(pk=self.registry.registry_id or 0, host=self.registry.host)
         for event in events:
-            if registry and event["event"] == "inspected":
-                releases = releases_in(event.get("repositories") or [])
-                found = {"result": event["result"], "message": event["text"], "releases": releases}
+            if isinstance(event, Inspected) and (registry := tested.first()):
+                releases = releases_in(event.repositories or [])
+                found = {"result": event.result, "message": event.text, "releases": releases}
                 Inspection(registry=registry, **found).save()
 
-    def conclude(self, closing: Event, exit_status: int) -> Verdict:
+    def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         found = Inspection.objects.filter(
-            registry__host=self.run.request["host"], at__gte=self.run.created_at
+            registry=self.registry.registry_id, at__gte=self.run.created_at
         ).first()
-        return super().conclude({"text": found.message} if found else closing, exit_status)
-
-    def may_view(self, user: User) -> bool:
-        return user.has_perm("syncs.view_registry")
+        return Verdict.of_exit(exit_status, found.message if found else finished.text)
 
 
 def releases_in(repositories: list[str]) -> dict[str, list[str]]:

@@ -5,9 +5,10 @@ from typing import Any
 
 from django import forms
 
-from syncs.models import Region, SyncRun
-from syncs.models.request import Order, Place, release_order
+from syncs.models import Region, Registry, SyncRun
+from syncs.models.request import Endpoint, SyncRequest
 from syncs.registries.fields import PathField, RegionField, RegionsField
+from syncs.releases.checks import RELEASE
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path
 
 
@@ -26,7 +27,8 @@ class SourceForm(forms.Form):
     source_product = PathField(label="Product", widget=_text("Such as shop", list="products"))
     source_version = PathField(label="Version", widget=_text("Such as 1.4", list="versions"))
 
-    source: Place  # once it is valid
+    registry: Registry  # these two once it is valid
+    release: str
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -41,8 +43,8 @@ class SourceForm(forms.Form):
 
     def clean(self) -> None:
         if data := not self.errors and self.cleaned_data:
-            path = clean_path(f"{data['source_product']}/{data['source_version']}")
-            self.source = data["source_region"], path
+            self.release = clean_path(f"{data['source_product']}/{data['source_version']}")
+            self.registry = data["source_region"]
 
 
 class ReleaseForm(SourceForm):
@@ -61,7 +63,7 @@ class ReleaseForm(SourceForm):
         widget=forms.NumberInput({"placeholder": DEFAULT_TIMEOUT}),
     )
 
-    order: Order  # once it is valid
+    request: SyncRequest  # once it is valid
 
     def clean(self) -> None:
         super().clean()
@@ -70,5 +72,10 @@ class ReleaseForm(SourceForm):
         data = self.cleaned_data
         product = data["dst_product"] or data["source_product"]
         path = clean_path(f"{product}/{data['dst_version'] or data['source_version']}")
-        destinations = [(registry, path) for registry in data["dst_region"]]
-        self.order = release_order(self.source, destinations, data["timeout"])
+        self.request = SyncRequest(
+            source=Endpoint.at(self.registry, self.release),
+            destinations=tuple(Endpoint.at(registry, path) for registry in data["dst_region"]),
+            selection=RELEASE,
+            timeout=data["timeout"] or DEFAULT_TIMEOUT,
+        )
+        self.request.check_route()

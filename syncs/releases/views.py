@@ -10,11 +10,13 @@ from portal.jobs.lanes import wait_reason
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest, render_live
 from syncs.models import PreviewImage, ReleaseCheck
+from syncs.models.request import Mode, SyncRequest
 from syncs.registries.fields import RegionField
 from syncs.releases import matrix
+from syncs.releases.checks import is_stale, start_check
 from syncs.releases.forms import ReleaseForm, SourceForm
-from syncs.runs.follow_ups import start_check, start_previews
-from syncs.runs.submit import start_sync
+from syncs.releases.suggestions import suggestions
+from syncs.runs.submit import submit
 
 
 @requires("syncs.view_registry")
@@ -24,31 +26,37 @@ def release_page(request: UserRequest) -> HttpResponse:
     context: dict[str, Any] = {"title": "Releases", "form": form}
     if not form.is_valid():
         return render(request, "syncs/releases.html", context | {"recent": _recent_checks()})
-    registry, release = form.source
+    registry, release = form.registry, form.release
     if request.method == "POST":
         here = request.get_full_path()
         return submit_and_redirect(
             request, lambda caller: [start_check(registry, release, caller)], to=here
         )
-    checks = ReleaseCheck.objects.filter(region=registry.region.name, release=release)
+    checks = ReleaseCheck.objects.filter(registry=registry, release=release)
     if check := checks.order_by("pk").last():
         lines = matrix.matrix(check)
         context |= {
             "lines": lines,
+            "asked": SyncRequest.of(check),
             "troubles": matrix.troubles(lines),
-            "behind": PreviewImage.objects.to_confirm(check.pk, only_behind=True).count(),
+            "behind": PreviewImage.objects.to_confirm(check).count(),
             "wait_reason": wait_reason(check),
         }
-    context |= {"check": check, "release": release, "stale": not check or matrix.is_stale(check)}
+    context |= {"check": check, "release": release, "stale": not check or is_stale(check)}
     live = bool(check and not check.is_finished)
     return render_live(request, "syncs/releases.html", "syncs/matrix.html", context, live=live)
 
 
 def _recent_checks() -> list[ReleaseCheck]:
-    latest = ReleaseCheck.objects.defer("request").order_by("-pk")[:100]
-    by_subject: dict[tuple[str, str], ReleaseCheck] = {}
+    latest = (
+        ReleaseCheck.objects.exclude(registry=None)
+        .select_related("registry__region")
+        .defer("request")
+        .order_by("-pk")[:100]
+    )
+    by_subject: dict[tuple[int | None, str], ReleaseCheck] = {}
     for check in latest:
-        by_subject.setdefault((check.region, check.release), check)
+        by_subject.setdefault((check.registry_id, check.release), check)
     return list(by_subject.values())[:10]
 
 
@@ -60,7 +68,7 @@ def suggest_releases(request: UserRequest) -> HttpResponse:
     except ValidationError:
         return HttpResponse()
     product = request.POST.get("source_product", "").strip().lower()
-    return render(request, "syncs/suggestions.html", matrix.suggestions(registry, product))
+    return render(request, "syncs/suggestions.html", suggestions(registry, product))
 
 
 @requires("syncs.start_sync")
@@ -72,8 +80,5 @@ def sync_release(request: UserRequest) -> HttpResponse:
 
     if not form.is_valid():
         return page()
-    if "preview" in request.POST:
-        return submit_and_redirect(
-            request, lambda caller: start_previews([form.order], caller), page
-        )
-    return submit_and_redirect(request, lambda caller: [start_sync(form.order, caller)], page)
+    asked = form.request.changed(mode=Mode.PREVIEW if "preview" in request.POST else Mode.SYNC)
+    return submit_and_redirect(request, lambda caller: submit([asked], caller), page)

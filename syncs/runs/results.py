@@ -5,35 +5,37 @@ from typing import TypeVar
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from portal.jobs.kinds import Event
 from portal.jobs.models import TaskRun
 from syncs.models import ImageResult, PreviewImage
 from syncs.models.images import ImageRow, Outcome
+from syncs.models.request import SyncRequest
+from tool.protocol.events import Chosen, Event, Image, Moving, Unresolved
 
 Row = TypeVar("Row", ImageResult, PreviewImage)
+ImageEvent = Chosen | Unresolved | Moving | Image
 CHANGING = [
-    "source_digest",
-    "digest",
-    "previous_digest",
-    "writing",
-    "outcome",
-    "bytes_sent",
-    "error",
-    "at",
+    *("source_digest", "digest", "previous_digest", "writing"),
+    *("outcome", "bytes_sent", "error", "at"),
 ]
 
 
 def record_results(run: TaskRun, events: list[Event], model: type[Row]) -> None:
-    events = [event for event in events if "destination" in event]
+    about_images = [event for event in events if isinstance(event, ImageEvent)]
     stored = model._default_manager.filter(
-        run_id=run.pk, destination__in={event["destination"] for event in events}
+        run_id=run.pk, destination__in={event.destination for event in about_images}
     )
     rows = {row.destination: row for row in stored}
-    for event in events:
-        destination = event["destination"]
-        if destination not in rows:
-            rows[destination] = model(run_id=run.pk, **_names(run, event))
-        _apply(event, rows[destination])
+    regions = {each.host: each.region for each in SyncRequest.of(run).endpoints}
+    for event in about_images:
+        if event.destination not in rows and not isinstance(event, Moving):
+            rows[event.destination] = model(
+                run_id=run.pk,
+                source=event.source,
+                destination=event.destination,
+                source_region=regions[event.source.partition("/")[0]],
+                destination_region=regions[event.destination.partition("/")[0]],
+            )
+        _apply(event, rows[event.destination])
     for row in rows.values():
         row.pk = None  # so that the one conflict is on the run and destination
     model._default_manager.bulk_create(
@@ -50,27 +52,21 @@ def first_failure(rows: QuerySet[Row]) -> str:
     return f"{row.source.partition('/')[2] or row.source}: {row.error}" if row else ""
 
 
-def _names(run: TaskRun, event: Event) -> dict[str, str]:
-    names = {end: event[end] for end in ("source", "destination")}
-    regions = run.request["regions"]
-    return names | {f"{end}_region": regions[name.partition("/")[0]] for end, name in names.items()}
-
-
-def _apply(event: Event, row: ImageRow) -> None:
+def _apply(event: ImageEvent, row: ImageRow) -> None:
     row.at = timezone.now()
-    row.source_digest = event.get("source_digest") or row.source_digest
-    match event["event"]:
-        case "chosen":
+    match event:
+        case Chosen():
+            row.source_digest = event.source_digest or row.source_digest
             row.outcome, row.error = Outcome.PENDING, ""
-        case "unresolved":
-            row.subject = "prefix" if event["prefix"] else "repository"
-            row.outcome, row.error = Outcome.FAILED, event["error"]
-        case "moving":
-            row.writing, row.previous_digest = True, event["previous"]
-        case "image":
-            row.digest, row.error = event["digest"], event["error"]
-            row.outcome, row.bytes_sent = event["outcome"], event["bytes"]
+        case Unresolved():
+            row.subject = "prefix" if event.prefix else "repository"
+            row.outcome, row.error = Outcome.FAILED, event.error
+        case Moving():
+            row.writing, row.previous_digest = True, event.previous
+        case Image():
+            row.digest, row.error = event.digest, event.error
+            row.outcome, row.bytes_sent = event.outcome, event.bytes
             if not row.writing:
-                row.previous_digest = event["previous"]
+                row.previous_digest = event.previous
             elif row.outcome == Outcome.UNCHANGED:
-                row.outcome = Outcome.COPIED  # by an attempt that died before it could say so
+                row.outcome = Outcome.COPIED  # by an attempt that crashed before it could say so

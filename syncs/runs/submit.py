@@ -1,84 +1,114 @@
-"""Starting work. The admin, the pages, the API, commands and schedules all come through here."""
+"""The one way to make a sync or a preview: for the admin, pages, API, commands and schedules."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django.utils import timezone
 
 from portal.jobs import queue
-from portal.jobs.models import Batch, TaskRun
-from portal.jobs.queue import Caller
-from syncs.models import Registry, RunRegion, SyncPlan, SyncRun
-from syncs.models.request import Order, plan_order
+from portal.jobs.callers import Caller
+from portal.jobs.models import Batch, Status, TaskRun
+from syncs.models import ReleaseCheck, RunRegion, SyncPlan, SyncRun
+from syncs.models.request import Mode, Relation, SyncRequest
 
-INSPECT_TIMEOUT = 60
-MAX_TASKID_LENGTH = 200
-
-
-def start_sync(order: Order, caller: Caller) -> SyncRun:
-    return start_syncs([order.new_run()], caller)[0]
+MAX_DRY_RUN_SECONDS = 600  # they share the lane of short jobs
+VERBS = {Mode.SYNC: "start syncs", Mode.PREVIEW: "preview syncs", Mode.CHECK: "check releases"}
 
 
-def start_plans(
-    plans: Iterable[SyncPlan], caller: Caller, batch: Batch | None = None
-) -> list[SyncRun]:
-    return start_syncs([plan_order(plan).new_run() for plan in plans], caller, batch)
+def submit(
+    requests: Iterable[SyncRequest], caller: Caller, batch: Batch | None = None
+) -> list[TaskRun]:
+    """Queues a run for each request: for all of them, or for none.
 
-
-def keyed_run(order: Order, caller: Caller, taskid: str) -> SyncRun:
-    """A new run. Sent again by the same user with the same `taskid`, it is the earlier run."""
-    if len(taskid) > MAX_TASKID_LENGTH or not taskid.isprintable():
-        raise ValidationError({"taskid": f"Use up to {MAX_TASKID_LENGTH} printable characters."})
-    key = f"taskid:{caller.user.pk}:{taskid}" if taskid and caller.user else None
-    return order.new_run(taskid=taskid, key=key)
-
-
-def start_syncs(runs: list[SyncRun], caller: Caller, batch: Batch | None = None) -> list[SyncRun]:
-    """Accepts all of the runs, or none."""
-    caller.require("syncs.start_sync", "start syncs")
+    A request that was accepted before is answered with the run that it got then.
+    """
+    runs, added = [], []
     with queue.locked():
-        accepted = queue.submit_all(runs, caller, batch)
-        index_regions(run for run in runs if run.pk)
-    return accepted
+        for request in requests:
+            _check(request, caller)
+            if not (run := _accepted_before(request, caller)):
+                added.append(run := _enqueue(request, caller, batch))
+            runs.append(run)
+        if batch and any(not run.batch or run.batch != runs[0].batch for run in runs):
+            raise queue.KeyReused("Some of these keys belong to runs that are not of this batch.")
+        queue.check_room(added)
+    return runs
 
 
-def run_again(run: SyncRun, caller: Caller) -> SyncRun:
-    """Does what the run was asked to do, whatever its plan says by now, and chooses anew."""
-    return _follow_up(run, None, caller)
+def record_skipped(request: SyncRequest, caller: Caller, reason: str) -> None:
+    """Puts a sync that could not be queued in the history, as cancelled."""
+    if not _accepted_before(request, caller):
+        run = _new_run(request)
+        run.trigger, run.status, run.message = caller.trigger, Status.CANCELLED, reason
+        run.finished_at = timezone.now()
+        run.save()
+        _index_regions(run, request)
 
 
-def retry_failed(run: SyncRun, caller: Caller) -> SyncRun:
-    """Sends the run's failed images again, with the digests that it had chosen."""
-    if not (run.is_finished and run.selected and run.failed):
-        raise ValidationError(f"{run} has no failed images to retry.")
-    chosen_by = (run.request["pinned"] or {}).get("chosen_by", run.pk)
-    return _follow_up(run, {"kind": "retry", "run": run.pk, "chosen_by": chosen_by}, caller)
+def _check(request: SyncRequest, caller: Caller) -> None:
+    caller.require("syncs.start_sync", VERBS[request.mode])
+    request.check_route()
 
 
-def _follow_up(run: SyncRun, pinned: dict[str, Any] | None, caller: Caller) -> SyncRun:
-    order = replace(Order(**run.request), pinned=pinned)
-    return start_syncs([order.new_run(origin_id=run.origin_id or run.pk)], caller)[0]
+def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
+    syncs = SyncRun.objects
+    if request.follows and request.follows.relation == Relation.CONFIRM:
+        return syncs.filter(follows=request.follows.run_id).first()
+    if request.due_at and request.plan:
+        return syncs.filter(plan=request.plan.id, due_at=request.due_at).first()
+    if not (request.taskid and caller.user):
+        return None
+    earlier = syncs.filter(taskid=request.taskid, actor_id=caller.user.pk).first()
+    if earlier and _route_keys(SyncRequest.of(earlier)) != _route_keys(request):
+        raise queue.KeyReused(f"That key already belongs to run {earlier.pk}, {earlier.title}.")
+    return earlier
 
 
-def index_regions(runs: Iterable[SyncRun]) -> None:
-    RunRegion.objects.bulk_create(
-        RunRegion(run=run, name=name)
-        for run in runs
-        for name in set(run.request["regions"].values())
-    )
+def _route_keys(request: SyncRequest) -> set[tuple[object, ...]]:
+    """The same after a registry or a region has been renamed."""
+    return {(a.registry_id, a.path, b.registry_id, b.path) for a, b in request.routes}
 
 
-def inspect_registries(registries: Iterable[Registry], caller: Caller) -> list[TaskRun]:
-    """Tests each registry's connection, and notes the releases that it holds."""
-    caller.require("syncs.start_sync", "test connections")
-    runs = [
-        TaskRun(
-            kind="inspect",
-            title=f"Test the connection to {registry.host}",
-            request={"host": registry.host},
-            timeout=INSPECT_TIMEOUT,
-        )
-        for registry in registries
-    ]
-    return queue.submit_all(runs, caller, Batch() if len(runs) > 1 else None)
+def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:
+    run = _new_run(request)
+    queue.enqueue(run, caller, batch, "start" if request.mode == Mode.SYNC else request.mode)
+    _index_regions(run, request)
+    return run
+
+
+def _new_run(request: SyncRequest) -> TaskRun:
+    fields: dict[str, Any] = {
+        "kind": request.mode.value,
+        "title": request.title,
+        "request": request.stored(),
+    }
+    if request.mode == Mode.SYNC:
+        return SyncRun(**fields, **_sync_fields(request))
+    fields["timeout"] = min(request.timeout, MAX_DRY_RUN_SECONDS)
+    if request.mode == Mode.PREVIEW:
+        return TaskRun(**fields)
+    source = request.source
+    return ReleaseCheck(**fields, registry_id=source.registry_id, release=source.path)
+
+
+def _sync_fields(request: SyncRequest) -> dict[str, Any]:
+    """The parts of a request that runs are looked up by."""
+    fields: dict[str, Any] = {
+        "source_region": request.source.region,
+        "destination_regions": ", ".join(request.destination_regions),
+        "locked_paths": [str(destination) for _, destination in request.routes],
+        **request.model_dump(include={"timeout", "taskid", "due_at"}),
+    }
+    if plan := request.plan:
+        fields |= {"plan": SyncPlan.objects.filter(pk=plan.id or 0).first(), "plan_name": plan.name}
+    if follows := request.follows:
+        fields["follows_id"] = follows.run_id
+        if earlier := SyncRun.objects.filter(pk=follows.run_id).only("origin").first():
+            fields["origin_id"] = earlier.origin_id or earlier.pk
+    return fields
+
+
+def _index_regions(run: TaskRun, request: SyncRequest) -> None:
+    if isinstance(run, SyncRun):
+        names = {each.region for each in request.endpoints}
+        RunRegion.objects.bulk_create(RunRegion(run=run, name=name) for name in names)

@@ -1,4 +1,4 @@
-"""The forms and buttons that start a sync."""
+"""The buttons on a run's page."""
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -9,8 +9,7 @@ from portal.jobs.models import TaskRun
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
 from syncs.models import SyncRun
-from syncs.runs.follow_ups import confirm
-from syncs.runs.submit import retry_failed, run_again
+from syncs.runs.follow_ups import confirm, retry_failed, run_again
 
 
 @requires("syncs.start_sync")

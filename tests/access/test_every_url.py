@@ -15,11 +15,10 @@ from portal.jobs.models import Batch, TaskRun
 from portal.ui.navigation import menu_for
 from syncs.models import Registry, SyncRun
 from syncs.models.notices import NoticeTarget
-from syncs.models.request import plan_order
-from syncs.runs.follow_ups import start_previews
-from syncs.runs.submit import inspect_registries, start_plans
+from syncs.registries.inspection import inspect_registries
+from syncs.runs.submit import submit
 from tests.access import rights
-from tests.site.setup import COMMAND, add_plan, add_region, make_user
+from tests.site.setup import COMMAND, add_plan, add_region, make_user, start_preview
 from tests.syncs.history.records import add_image
 
 
@@ -30,14 +29,14 @@ def things(db, api):
     add_region("east", password="not-a-real-one")
     add_region("west")
     plan = add_plan()
-    run, failure = start_plans([plan] * 2, COMMAND, Batch())
+    run, failure = submit([plan.request()] * 2, COMMAND, Batch())
     add_image(failure, outcome="failed")
     SyncRun.objects.filter(pk=failure.pk).update(status="failed", selected=True, failed=1)
     NoticeTarget.objects.create(name="chat")
     found = {
         "run": run.pk,
         "failure": failure.pk,
-        "preview": start_previews([plan_order(plan)], COMMAND)[0].pk,
+        "preview": start_preview(plan).pk,
         "batch": run.batch_id,
         "run_type": ContentType.objects.get_for_model(TaskRun).pk,
         "token": ApiToken.objects.get().pk,

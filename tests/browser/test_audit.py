@@ -3,8 +3,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from portal.jobs.callers import Caller
 from portal.jobs.models import Trigger
-from portal.jobs.queue import Caller
 from tests.browser.steps import open_menu, sign_in
 from tests.site.setup import make_user, sync_release
 from tests.support import images

@@ -9,8 +9,8 @@ from django.core.files.storage import default_storage
 from exports.forms import ExportForm
 from exports.starting import start_export
 from portal.audit.models import AuditEntry, SignIn
+from portal.jobs.callers import Caller
 from portal.jobs.models import OutputLine, Trigger
-from portal.jobs.queue import Caller
 from tests.site.server import sharing_the_test_database
 from tests.site.setup import work
 from tests.syncs.history import records

@@ -2,24 +2,27 @@
 
 import uuid
 from datetime import timedelta
+from unittest.mock import patch
 
 from django.conf import settings
 from django.contrib.auth.models import Group, User
 from django.urls import reverse
 from django.utils import timezone
+from django_q.conf import Conf
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
 from portal.jobs.broker import LeaseBroker
-from portal.jobs.models import Cluster, TaskRun, Trigger
-from portal.jobs.queue import Caller
+from portal.jobs.models import Cluster, TaskRun
 from portal.jobs.runner import execute
+from syncs.callers import HOST_COMMAND
 from syncs.models import Credential, Destination, Region, Registry, SyncPlan
+from syncs.models.request import Mode
 from syncs.releases.forms import ReleaseForm
-from syncs.runs.submit import start_sync
+from syncs.runs.submit import submit
 from tests.support.waiting import wait_for
 
-COMMAND = Caller(None, Trigger.COMMAND)
+COMMAND = HOST_COMMAND
 HTMX = {"HX-Request": "true"}
 RELEASE = {
     "source_region": "east",
@@ -77,7 +80,15 @@ def start_release(caller=COMMAND, **changes):
     data = RELEASE | changes
     form = ReleaseForm(data | {"dst_region": data["dst_region"].split()})
     assert form.is_valid(), form.errors
-    return start_sync(form.order, caller)
+    return submit([form.request], caller)[0]
+
+
+def start_plan(plan, caller=COMMAND):
+    return submit([plan.request()], caller)[0]
+
+
+def start_preview(plan, caller=COMMAND):
+    return submit([plan.request(mode=Mode.PREVIEW)], caller)[0]
 
 
 def sync_release(caller=COMMAND, **changes):
@@ -88,10 +99,14 @@ def sync_release(caller=COMMAND, **changes):
 def hand_out(lane="sync"):
     """The run id and lease_token that the broker gives a worker next, or None."""
     broker = LeaseBroker(lane)
-    while any(broker._due()):
-        for _, message in broker.dequeue():
-            return SignedPackage.loads(message)["args"]
-    return None
+    with patch.object(Conf, "POLL", 0):
+        while True:
+            lapsed = TaskRun.objects.queued(lane).exclude(lease_token="")
+            lapsed = lapsed.exclude(pk__in=TaskRun.objects.leased()).exists()
+            for _, message in broker.dequeue():
+                return SignedPackage.loads(message)["args"]
+            if not lapsed:  # taking a lapsed lease back uses up a call
+                return None
 
 
 def work(*lanes):

@@ -1,8 +1,8 @@
-"""What the tool tells of its work. An event's name and fields are its JSON form."""
+"""What the tool reports as it works. An event's name and fields are its JSON form."""
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 
 class Log(NamedTuple):
@@ -114,6 +114,14 @@ Event = (
 Emit = Callable[[Event], None]
 
 
+_NAMES = {kind: re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower() for kind in get_args(Event)}
+_KINDS = {name: kind for kind, name in _NAMES.items()}
+
+
 def as_dict(event: Event) -> dict[str, Any]:
-    name = re.sub(r"\B(?=[A-Z])", "_", type(event).__name__).lower()
-    return {"event": name, **event._asdict()}
+    return {"event": _NAMES[type(event)], **event._asdict()}
+
+
+def from_dict(fields: dict[str, Any]) -> Event:
+    event: Event = _KINDS[fields["event"]](**{k: v for k, v in fields.items() if k != "event"})
+    return event

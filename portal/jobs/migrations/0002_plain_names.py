@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def rename_periodic_task(apps, schema_editor):
+def rename_periodic_task(apps: Any, schema_editor: Any) -> None:
     """django-q2 stores the dotted path of the function that a schedule calls."""
     schedules = apps.get_model("django_q", "Schedule").objects
     schedules.filter(func="portal.jobs.chores.do_all").update(func="portal.jobs.periodic.run_all")

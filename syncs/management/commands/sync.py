@@ -6,11 +6,12 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import InterfaceError, OperationalError, connection
 
 from portal.jobs.lanes import wait_reason
-from portal.jobs.models import Batch, Status, TaskRun, Trigger
-from portal.jobs.queue import Caller, Refused
+from portal.jobs.models import Batch, Status, TaskRun
+from portal.jobs.queue import Refused
 from portal.server.startup import prepare_database
+from syncs.callers import HOST_COMMAND
 from syncs.models import SyncPlan
-from syncs.runs.submit import start_plans
+from syncs.runs.submit import submit
 
 
 class Command(BaseCommand):
@@ -29,7 +30,7 @@ class Command(BaseCommand):
         prepare_database()
         batch = Batch(stop_on_failure=options["stop_on_failure"])
         try:
-            start_plans(map(SyncPlan.named, names), Caller(None, Trigger.COMMAND), batch)
+            submit([SyncPlan.named(name).request() for name in names], HOST_COMMAND, batch)
         except Refused as error:
             raise CommandError(error) from None
         except ValidationError as error:

@@ -20,11 +20,13 @@ from django.utils import timezone
 from portal.audit.models import AuditEntry, SignIn
 from portal.jobs.models import OutputLine, TaskRun
 from syncs.models import ImageResult, RunRegion, SyncRun
+from tests.syncs.history.records import request_for
 
 SPAN = timedelta(days=3 * 365)
 IMAGES_A_RUN, LINES_A_RUN, LONG_RUN_LINES_A_RUN = 10, 48, 2
 REGIONS = ["west", "north", "south", "europe", "asia"]
 SERVICES = ["api", "web", "cart", "search", "mail", "pay", "stock", "auth", "feed", "proxy"]
+HOST = "registry.{}.test"
 TABLES = [TaskRun, SyncRun, RunRegion, ImageResult, OutputLine, AuditEntry, SignIn]
 
 
@@ -63,18 +65,18 @@ def _runs(count):
         region = "retired" if old and n % 2 else chance.choice(REGIONS)
         path = f"{'legacy' if old else f'shop{n % 20}'}/1.{n // 100}"
         if share < 0.4:
-            who = {"trigger": "schedule", "actor": "", "plan": "mirror", "path": "base/images"}
+            who = {"trigger": "schedule", "actor": "", "plan_name": "mirror", "path": "base/images"}
         elif share < 0.8:
-            who = {"trigger": "api", "actor": "pipeline", "plan": "", "path": path}
+            who = {"trigger": "api", "actor": "pipeline", "plan_name": "", "path": path}
         else:
             person, plan = f"person{chance.randrange(40)}", f"plan{chance.randrange(100)}"
-            who = {"trigger": "admin", "actor": person, "plan": plan, "path": path}
+            who = {"trigger": "admin", "actor": person, "plan_name": plan, "path": path}
         failed = chance.random() < 0.05
         yield who | {
             "id": n,
             "taskrun_ptr_id": n,
             "kind": "sync",
-            "title": who["plan"] or f"{path} from east to {region}",
+            "title": who["plan_name"] or f"{path} from east to {region}",
             "status": "failed" if failed else "succeeded",
             "message": f"{10 - failed} copied, 0 unchanged, {int(failed)} failed.",
             **dict.fromkeys(["created_at", "started_at", "finished_at"], at),
@@ -90,21 +92,13 @@ def _runs(count):
         }
 
 
+@cache
 def _request(path, region):
-    hosts = {f"registry.{name}.test": name for name in ("east", region)}
-    source, destination = (f"{host}/{path}" for host in hosts)
-    rule = {"source": source, "destinations": [destination], "prefix": True, "tags": {"newest": 1}}
-    order = {
-        "job": {"rules": [rule], "referrers": True, "overwrite": True},
-        "regions": hosts,
-        "locked_paths": [destination],
-        "timeout": 3600,
-    }
-    return json.dumps(order | {"source_region": "east", "destination_regions": [region]})
+    return json.dumps(request_for(path, [region], HOST).stored())
 
 
 def _images(run):
-    mirrored = run["plan"] == "mirror"
+    mirrored = run["plan_name"] == "mirror"
     for service in SERVICES:
         name = f"{service}:{'latest' if mirrored else 'v7'}"
         path = f"{run['path']}/{name}"

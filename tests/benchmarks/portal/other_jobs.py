@@ -6,8 +6,9 @@ from django.utils import timezone
 
 from exports.models import Export
 from portal.jobs.models import Batch, TaskRun
-from syncs.models import PreviewImage, ReleaseCheck, SyncRun
-from tests.benchmarks.portal.history import REGIONS, digest
+from syncs.models import PreviewImage, Registry, ReleaseCheck
+from tests.benchmarks.portal.history import HOST, REGIONS, digest
+from tests.syncs.history.records import request_for
 
 RUNS_A_BATCH, IMAGES_A_RELEASE, EXPORTS = 100, 30, 30
 
@@ -18,11 +19,12 @@ def add(owner):
     ended = {"status": "succeeded", "trigger": "admin", "timeout": 600, "finished_at": now}
     ended |= {"actor": owner.username, "actor_id": owner.pk, "started_at": now}
     TaskRun.objects.filter(pk__range=(3, 2 + RUNS_A_BATCH)).update(batch=Batch.objects.create())
-    order = SyncRun.objects.get(pk=1).request | {"destination_regions": REGIONS}
-    dry_run = ended | {"title": "shop/1.4 from east to every region", "request": order}
+    request = request_for("shop/1.4", REGIONS, HOST).stored()
+    dry_run = ended | {"title": "shop/1.4 from east to every region", "request": request}
+    east = Registry.objects.get(region__name="east")
     for run in (
         TaskRun.objects.create(kind="preview", **dry_run),
-        ReleaseCheck.objects.create(kind="check", region="east", release="shop/1.4", **dry_run),
+        ReleaseCheck.objects.create(kind="check", registry=east, release="shop/1.4", **dry_run),
     ):
         PreviewImage.objects.bulk_create(_findings(run))
     file = {"log_type": "runs", "format": "csv", "rows": 1000, "size": 300_000}

@@ -1,70 +1,69 @@
-"""The benchmark's requests, on a small history: what they ask of the database, not how fast."""
+"""The benchmark's requests, on small histories: what they ask of the database, not how fast."""
 
-import re
+from itertools import count
 
+import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from portal.accounts.tokens import ApiToken
-from portal.history import filters
-from syncs.models.runs import SEARCHED
 from tests.benchmarks.portal import history, pages, report, site
 from tests.site.setup import HTMX, add_region
 
 RUNS = 200  # enough to fill every page, so that a query for each row would show
 MOST_QUERIES = 12  # with the session, the user and their permissions
 MORE_QUERIES = {"/": 16, "/admin/syncs/syncplan/{plan}/change/": 16}
-STRETCHES = {  # what an index must go straight to, where a wrong one would read on and on
-    "/runs/ actor=pipeline&trigger=schedule": ["trigger=? AND actor=?"],
-    "/audit/ kind=run&action=change": ["action=? AND kind=?"],
-    "/trace/ an unknown digest": [f"outcome=? AND {field}>?" for field in SEARCHED],
+GROWTH = 5
+FOLLOW_THE_DATA = {  # docs/performance.md says why
+    "/metrics",
+    "/runs/1/log/ q=nothing",
 }
-HISTORY = "|".join(model._meta.db_table for model in history.TABLES)
 
 
-def queries_by_name(client, settings):
-    for name in ("east", "west", *history.SERVICES):
-        add_region(name)
-    site.populate(RUNS, client.user)
-    settings.METRICS_TOKEN = ApiToken.issue(client.user)
-    token = {"Authorization": f"Bearer {settings.METRICS_TOKEN}"}
-    for name, path in pages.paths(RUNS).items():
-        htmx = HTMX if pages.POLL in path else {}
-        with CaptureQueriesContext(connection) as queries:
-            assert client.get(path, headers=token | htmx).status_code in (200, 286), path
-        yield name, [query["sql"] for query in queries]
+@pytest.fixture
+def costs(transactional_db, signed_in, settings, monkeypatch):
+    """`costs(runs)` gives each request's queries, and SQLite's steps for each byte of its reply."""
+    # So that a small history is past the sizes up to which a request reads all there is.
+    monkeypatch.setattr("portal.history.filters.RARE", 20)
+    monkeypatch.setattr("portal.jobs.filters.MAX_ID_SKEW", 20)
+    monkeypatch.setattr("portal.jobs.filters.JobFilter.RECENT", 100)
+    monkeypatch.setattr("syncs.history.filters.ImageFilter.RECENT", 100)
+
+    def measure(runs):
+        call_command("flush", interactive=False)
+        client = signed_in("Administrator")
+        for name in ("east", "west", *history.SERVICES):
+            add_region(name)
+        site.populate(runs, client.user)
+        settings.METRICS_TOKEN = ApiToken.issue(client.user)
+        token = {"Authorization": f"Bearer {settings.METRICS_TOKEN}"}
+        return {name: cost_of(client, path, token) for name, path in pages.paths(runs).items()}
+
+    yield measure
+    connection.close()  # and with it the progress handler
 
 
-def plan_of(sql):
-    with connection.cursor() as cursor:
-        return "\n".join(row[-1] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+def cost_of(client, path, headers):
+    steps = count()
+    if connection.vendor == "sqlite":
+        connection.connection.set_progress_handler(lambda: next(steps) < 0, 100)
+    with CaptureQueriesContext(connection) as queries:
+        reply = client.get(path, headers=headers | (HTMX if pages.POLL in path else {}))
+    assert reply.status_code in (200, 286), path
+    return len(queries), 100 * next(steps) / (len(reply.getvalue()) + 10_000)
 
 
-def poor_plans(name, queries):
-    """By SQLite's. PostgreSQL rightly reads small tables whole: the benchmark shows its."""
-    if connection.vendor != "sqlite":
-        return []
-    plans = "\n".join(plan_of(sql) for sql in queries if " WHERE " in sql)
-    unused = [stretch for stretch in STRETCHES.get(name, []) if stretch not in plans]
-    return unused + re.findall(f"SCAN (?:{HISTORY}).*", plans)
-
-
-def counts_history(sql):
-    return re.match(f'SELECT COUNT.* FROM "({HISTORY})', sql) and '"run_id" =' not in sql
-
-
-def test_each_request_takes_few_queries_and_each_filter_an_index(
-    transactional_db, signed_in, settings, monkeypatch
-):
-    monkeypatch.setattr(filters, "RARE", 20)  # so that a small history has common values
-    asked, faults = dict(queries_by_name(signed_in("Administrator"), settings)), {}
-    for name, queries in asked.items():
-        if len(queries) > MORE_QUERIES.get(name, MOST_QUERIES):
-            faults[name] = len(queries)
-        has_query_string = " " in name
-        if has_query_string and (
-            poor := [*poor_plans(name, queries), *filter(counts_history, queries)]
-        ):
-            faults[name] = poor
-    assert faults == {}
-    assert asked.keys() >= {*report.HEADLINES.values(), *STRETCHES}
+def test_a_request_takes_few_queries_and_no_more_work_as_history_grows(costs):
+    small = costs(RUNS)
+    assert small.keys() >= set(report.HEADLINES.values())
+    many = {name: n for name, (n, _) in small.items() if n > MORE_QUERIES.get(name, MOST_QUERIES)}
+    assert many == {}
+    if connection.vendor == "sqlite":  # PostgreSQL rightly reads small tables whole
+        large = costs(GROWTH * RUNS)
+        grown = {
+            name: (small[name][1], steps)
+            for name, (_, steps) in large.items()
+            if steps > 2 * small[name][1] + 0.1 and name not in FOLLOW_THE_DATA
+        }
+        assert grown == {}

@@ -4,8 +4,9 @@ import sys
 from textwrap import dedent
 
 from portal.jobs import queue
-from portal.jobs.kinds import Job
+from portal.jobs.kinds import Job, Verdict
 from portal.jobs.models import TaskRun
+from portal.jobs.pages import RunPage
 from tests.site.setup import COMMAND, output_of
 from tests.support.waiting import wait_for
 
@@ -27,12 +28,21 @@ say("finished", text="Done.")
 
 
 class ScriptJob(Job):
-    label = "Script"
     lane = "sync"
     command = [sys.executable, "-c", CHILD]
 
     def prepare(self):
         return self.run.request
+
+    def parse_event(self, fields):
+        return fields
+
+    def conclude(self, finished, exit_status):
+        return Verdict.of_exit(exit_status, finished["text"])
+
+
+class ScriptPage(RunPage):
+    label = "Script"
 
 
 def script_run(script="", *, timeout=100, **fields):
@@ -41,7 +51,7 @@ def script_run(script="", *, timeout=100, **fields):
 
 
 def submit_script(script="", **fields):
-    return queue.submit(script_run(script, **fields), COMMAND)
+    return queue.enqueue_all([script_run(script, **fields)], COMMAND)[0]
 
 
 def submit_held(gate, **fields):

@@ -1,7 +1,7 @@
 """Real clusters."""
 
-from portal.jobs import queue
 from portal.jobs.models import TaskRun
+from portal.jobs.pages import cancel_as
 from tests.portal.jobs.scripts import pids_of, submit_held, submit_script
 from tests.site.server import is_alive
 from tests.site.setup import finished, make_user
@@ -26,6 +26,6 @@ def test_cancel_ends_the_child_and_says_who_asked(start_server, gate):
     start_server()
     run = submit_held(gate)
     child, _ = pids_of(run)
-    queue.cancel(run, make_user("Operator"))
+    cancel_as(make_user("Operator"), run)
     assert (finished(run).status, run.message) == ("cancelled", "Cancelled by operator.")
     assert not is_alive(child)

@@ -5,7 +5,6 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from syncs.models import Credential, Region, Registry, SyncPlan
-from syncs.models.request import plan_order
 
 SETUP = """
 credentials:
@@ -47,10 +46,10 @@ def test_it_creates_everything(apply, text):
     east, west = (registry.tool_settings() for registry in Registry.objects.all())
     assert (east["username"], east["password"]) == ("ops", "s3cret")
     assert (west["helper"], west["plain_http"], west["bandwidth"]) == ("ecr-login", False, "20 MB")
-    job = plan_order(SyncPlan.objects.get()).job
-    assert job["rules"][0]["destinations"] == ["west.test/shop/1.10", "west.test/copy"]
-    assert job["rules"][0]["tags"] == {"names": ["1.10"], "globs": ["v*"]}
-    assert (job["overwrite"], job["referrers"]) == (False, True)
+    request = SyncPlan.objects.get().request()
+    assert request.rules[0]["destinations"] == ["west.test/shop/1.10", "west.test/copy"]
+    assert request.rules[0]["tags"] == {"names": ["1.10"], "globs": ["v*"]}
+    assert (request.options.overwrite, request.options.referrers) == (False, True)
 
 
 def test_it_is_repeatable_and_names_what_changed(apply, monkeypatch):

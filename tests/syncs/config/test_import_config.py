@@ -8,8 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from syncs.models import Credential, Region, Registry, SyncPlan
-from syncs.models.request import plan_order
-from syncs.runs.submit import start_plans
+from syncs.runs.submit import submit
 from tests.site.setup import COMMAND, add_region, work
 from tests.support.images import image as make_image
 from tool import config
@@ -49,7 +48,9 @@ def test_plans_ask_the_tool_for_what_the_file_did(run_import, tmp_path):
         },
     }
     run_import("--yes", images=images)
-    jobs = [JobSpec.parse(plan_order(plan).job) for plan in SyncPlan.objects.order_by("pk")]
+    jobs = [
+        JobSpec.parse({"rules": plan.request().rules}) for plan in SyncPlan.objects.order_by("pk")
+    ]
     asked = JobSpec.parse(config.read(config=tmp_path / "config.json"))
     assert tuple(rule for job in jobs for rule in job.rules) == asked.rules
     settings = Registry.objects.get(host="a.test").tool_settings()
@@ -67,7 +68,7 @@ def test_an_imported_plan_syncs(start_registry, tmp_path, monkeypatch):
     (tmp_path / "images.yaml").write_text(f"{source.host}/shop/api:v1: {target.host}/prod/api:v1")
     files = {name: str(tmp_path / f"{name}.yaml") for name in ("auth", "images")}
     call_command("import_config", yes=True, plain_http=[target.host], **files)
-    start_plans(SyncPlan.objects.all(), COMMAND)
+    submit([plan.request() for plan in SyncPlan.objects.all()], COMMAND)
     work()
     target.assert_whole("prod/api", "v1", image.digest)
 

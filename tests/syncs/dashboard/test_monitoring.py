@@ -102,10 +102,12 @@ def test_counts_stay_exact_when_runs_end_out_of_order(scrape):
 
 def test_each_plan_has_its_last_success(scrape, regions):
     name = 'night"ly\\ 夜'
-    add_plan(name), add_plan("never")
-    add_run(plan=name)
-    last = add_run(NOON + timedelta(days=1), plan=name)
-    add_run(NOON + timedelta(days=2), plan=name, status="failed")
+    plan, _ = add_plan("renamed since"), add_plan("never")
+    add_run(plan=plan)
+    last = add_run(NOON + timedelta(days=1), plan=plan)
+    add_run(NOON + timedelta(days=2), plan=plan, status="failed")
+    plan.name = name
+    plan.save()
     found = scrape()
     assert found["plan_last_success_timestamp_seconds", name] == last.finished_at.timestamp()
     assert found["plan_last_success_timestamp_seconds", "never"] == 0

@@ -5,6 +5,8 @@ import re
 from datetime import UTC, datetime
 
 from syncs.models import ImageResult, RunRegion, SyncRun
+from syncs.models.request import Endpoint, SyncRequest
+from syncs.releases.checks import RELEASE
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 
@@ -13,8 +15,17 @@ def digest_of(text):
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
+def request_for(path, regions, host="{}.test"):
+    source, *destinations = (
+        Endpoint(registry_id=None, host=host.format(name), region=name, path=path)
+        for name in ("east", *regions)
+    )
+    return SyncRequest(source=source, destinations=destinations, selection=RELEASE)
+
+
 def add_run(regions=("east", "west"), **fields):
     defaults = {"status": "succeeded", "trigger": "admin", "created_at": NOON, "title": "A sync"}
+    defaults["request"] = request_for("shop/1.4", ["west"]).stored()
     run = SyncRun.objects.create(kind="sync", timeout=60, **defaults | fields)
     RunRegion.objects.bulk_create(RunRegion(run=run, name=name) for name in regions)
     return run

@@ -3,16 +3,17 @@ from itertools import combinations
 
 import pytest
 
+from portal.jobs.callers import Caller
 from portal.jobs.models import Trigger
-from portal.jobs.queue import Caller
 from syncs.history.filters import RunFilter
 from syncs.models import Region, Registry
-from syncs.runs.submit import start_plans
+from syncs.runs.submit import submit
 from tests.portal.jobs.scripts import submit_script
 from tests.site.setup import add_plan, make_user
 from tests.syncs.history.records import NOON, add_run, link, listed
 
 WANTED = {"status": "failed", "plan": "Nightly", "actor": "ann", "trigger": "api"}
+STORED = {name.replace("plan", "plan_name"): value for name, value in WANTED.items()}
 
 
 def test_any_two_filters_find_just_the_runs_that_meet_both(signed_in):
@@ -20,14 +21,14 @@ def test_any_two_filters_find_just_the_runs_that_meet_both(signed_in):
     query = WANTED | {"region": "north", "start": "2026-03-10", "end": "2026-03-10"}
     others = {
         "status": {"status": "succeeded"},
-        "plan": {"plan": "Weekly"},
+        "plan": {"plan_name": "Weekly"},
         "actor": {"actor": "bob"},
         "trigger": {"trigger": "schedule"},
         "region": {"regions": ["east", "west"]},
         "end": {"created_at": NOON + timedelta(hours=12)},
         "start": {"created_at": NOON - timedelta(hours=12, microseconds=1)},
     }
-    usual = WANTED | {"regions": ["east", "north"]}
+    usual = STORED | {"regions": ["east", "north"]}
     odd_in = {name: add_run(**usual | change).pk for name, change in others.items()}
     for pair in combinations(query, 2):
         asked = {name: query[name] for name in pair}
@@ -39,7 +40,7 @@ def test_any_two_filters_find_just_the_runs_that_meet_both(signed_in):
 
 
 def test_names_are_found_as_people_type_them(signed_in):
-    run = add_run(**WANTED)
+    run = add_run(**STORED)
     typed = {"plan": " nightly ", "actor": "ANN", "status": "Failed", "region": "East"}
     assert listed(signed_in("Viewer").get("/runs/", typed)) == [run.pk]
 
@@ -81,7 +82,7 @@ def test_the_admin_hides_other_people_s_exports(signed_in, api):
 
 def test_runs_outlive_their_plan_region_and_user(regions, signed_in):
     plan, user = add_plan(tags="v1.*", platforms="linux/arm64"), make_user("Operator", "ann")
-    runs = start_plans([plan] * 200, Caller(user, Trigger.ADMIN))
+    runs = submit([plan.request()] * 200, Caller(user, Trigger.ADMIN))
     plan.tags = "v2.*"
     plan.save()
     for thing in (plan, user, Registry.objects.all(), Region.objects.all()):
@@ -95,11 +96,11 @@ def test_runs_outlive_their_plan_region_and_user(regions, signed_in):
 
 
 @pytest.mark.parametrize(
-    ("kind", "words"), [("retry", "A retry of"), ("preview", "the preview in")]
+    ("kind", "words"), [("retry", "A retry of"), ("confirm", "the preview in")]
 )
 def test_a_run_says_which_run_chose_its_images(signed_in, kind, words):
     first = add_run()
-    run = add_run(request={"job": {}, "pinned": {"run": first.pk, "kind": kind}})
+    run = add_run(request=first.request | {"follows": {"run_id": first.pk, "relation": kind}})
     request = signed_in("Viewer").get(run.get_absolute_url()).text.partition('id="request"')[2]
     assert words in request
     assert f'href="/runs/{first.pk}/"' in request

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from portal.jobs.callers import Caller
 from portal.jobs.models import Trigger
-from portal.jobs.queue import Caller
 from syncs.history.filters import ImageFilter
 from tests.site.setup import make_user, sync_release
 from tests.support import images

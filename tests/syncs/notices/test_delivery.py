@@ -5,7 +5,8 @@ import json
 import pytest
 
 from portal.jobs.models import Status, TaskRun
-from syncs.notices import messages, queueing
+from syncs.models import NoticeTarget
+from syncs.notices import messages
 from tests.site.setup import RELEASE, output_of, start_release, work
 from tests.support.certificates import Certificates
 from tests.syncs.history.records import add_image
@@ -85,14 +86,10 @@ def test_a_receiver_s_certificate_is_checked(regions, start_receiver, tmp_path, 
 
 def test_a_fault_in_queueing_leaves_the_sync_s_result(regions, monkeypatch):
     add_target("http://unused.test")
-    sound = queueing._notice
-
-    def unstorable(*arguments):
-        notice = sound(*arguments)
-        notice.target_name = None
-        return notice
-
-    monkeypatch.setattr(queueing, "_notice", unstorable)
+    monkeypatch.setattr(
+        NoticeTarget, "name", property(lambda _: None, lambda *_: None)
+    )  # unstorable
+    monkeypatch.setattr(NoticeTarget, "__str__", lambda _: "a target")
     run = end_sync()
     assert (run.status, run.message, run.notices.count()) == ("succeeded", "It ended.", 0)
     assert "could not be queued" in output_of(run)[-1]

@@ -1,7 +1,6 @@
 import pytest
 
 from syncs.models import Region, Registry, SyncPlan
-from syncs.models.request import plan_order
 from tests.site.setup import add_plan, start_release
 
 
@@ -18,7 +17,7 @@ def post_plan(client, **changes):
 
 def test_a_plan_becomes_the_tool_s_rules(regions, signed_in):
     post_plan(signed_in("Operator"), repositories="API,\r\n web", tags="latest v1.*", highest=2)
-    api, web = plan_order(SyncPlan.objects.get()).job["rules"]
+    api, web = SyncPlan.objects.get().request().rules
     assert (api["source"], api["prefix"]) == ("east.test/shop/api", False)
     assert web["destinations"] == ["west.test/shop/web"]
     assert web["tags"] == {"names": ["latest"], "globs": ["v1.*"], "highest": 2}

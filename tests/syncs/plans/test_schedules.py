@@ -10,8 +10,7 @@ from portal.ui.time_zones import clean_zone
 from syncs import cron
 from syncs.models import SyncPlan, SyncRun
 from syncs.plans.schedules import fire_due
-from syncs.runs.submit import start_plans
-from tests.site.setup import COMMAND, add_plan, add_region, finished
+from tests.site.setup import add_plan, add_region, finished, start_plan
 from tests.support import images
 from tests.support.waiting import wait_for
 
@@ -54,7 +53,7 @@ def test_a_full_queue_skips_visibly(regions, settings):
     settings.JOB_QUEUE_LIMIT = 1
     add_plan("a", schedule="* * * * *"), add_plan("b", schedule="* * * * *")
     fire_due(timezone.now() + MINUTE)
-    assert SyncRun.objects.get(plan="b").message == "Skipped: the queue is full."
+    assert SyncRun.objects.get(plan_name="b").message == "Skipped: the queue is full."
 
 
 def test_editing_a_plan_moves_its_next_time_only_with_its_schedule(regions):
@@ -112,7 +111,7 @@ def test_a_slow_plan_that_fires_each_minute_neither_overlaps_nor_piles_up(
     wait_for(TaskRun.objects.filter(status="running").exists)
     for minute in (1, 2, 3):
         fire(minute)
-    start_plans([plan], COMMAND), start_plans([plan], COMMAND)
+    start_plan(plan), start_plan(plan)
     runs = [finished(run) for run in SyncRun.objects.order_by("pk")]
     skipped = f"Skipped: run {runs[1].pk} of this plan is still waiting."
     assert [run.message for run in runs[2:4]] == [skipped, skipped]

@@ -1,9 +1,6 @@
-import gc
-
 import pytest
 
 from syncs.models import Region, SyncRun
-from syncs.releases.forms import ReleaseForm
 from tests.site.setup import RELEASE, add_region
 
 
@@ -39,12 +36,3 @@ def test_bad_input_names_the_cause_and_stores_nothing(regions, signed_in, change
 
 def test_an_auditor_cannot_start_one(regions, signed_in):
     assert signed_in("Auditor").post("/sync/", RELEASE).status_code == 403
-
-
-def test_a_run_keeps_its_request_when_its_form_is_collected(regions):
-    form = ReleaseForm(RELEASE | {"dst_region": ["west"]})
-    assert form.is_valid()
-    run = form.order.new_run()
-    del form
-    gc.collect()  # Python 3.13.0 empties what only a dead object's __dict__ refers to
-    assert run.request["job"]["rules"][0]["source"] == "east.test/shop/1.4"

@@ -1,5 +1,6 @@
 """A release, through the queue and the real tool, between real registries."""
 
+from portal.jobs.kinds import job_for
 from syncs.models import Registry
 from tests.site.setup import (
     act,
@@ -104,4 +105,4 @@ def test_the_tool_sees_none_of_the_portal_s_keys(regions, monkeypatch):
     passed = {"SSL_CERT_FILE", "https_proxy", "AWS_PROFILE"}
     for name in hidden | passed:
         monkeypatch.setenv(name, "value")
-    assert start_release().job.environment().keys() & (hidden | passed) == passed
+    assert job_for(start_release()).environment().keys() & (hidden | passed) == passed

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from portal.jobs import queue
 from portal.jobs.models import TaskRun
+from portal.jobs.pages import cancel_as
 from syncs.models import SyncRun
 from tests.site.server import is_alive, kill
 from tests.site.setup import add_region, finished, lapse, make_user, start_release
@@ -49,7 +49,7 @@ def test_cancel_during_a_slow_layer_ends_the_traffic_and_tags_nothing(start_serv
     server = start_server("workers", "sync")
     run = start_release()
     wait_until_only_big_is_left(run)
-    queue.cancel(run, make_user("Operator"))
+    cancel_as(make_user("Operator"), run)
     assert (finished(run).status, run.cancelled_by) == ("cancelled", "operator")
     assert server.pids("tool --job") == []
     assert "Cancelled by operator" in run.images.get(outcome="failed").error

@@ -1,10 +1,10 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from portal.jobs.models import TaskRun
+from portal.jobs.kinds import job_for
+from portal.jobs.pages import cancel_as
 from syncs.models import ImageResult, SyncRun
-from syncs.models.request import plan_order
-from syncs.runs.follow_ups import confirm, start_previews
+from syncs.runs.follow_ups import confirm
 from tests.site.setup import (
     COMMAND,
     RELEASE,
@@ -12,10 +12,13 @@ from tests.site.setup import (
     add_plan,
     finished,
     hand_out,
+    make_user,
+    start_preview,
     start_release,
     work,
 )
 from tests.support import images
+from tool.protocol.events import Chosen
 
 
 def preview(client):
@@ -64,15 +67,14 @@ def test_it_does_not_wait_behind_syncs(regions, settings):
     settings.JOB_LANES = {"sync": 1, "short": 1}
     start_release()
     hand_out("sync")
-    [run] = start_previews([plan_order(add_plan())], COMMAND)
+    run = start_preview(add_plan())
     assert hand_out("short")[0] == run.pk
 
 
 def test_one_that_was_cut_off_cannot_be_confirmed(east, west):
-    [run] = start_previews([plan_order(add_plan())], COMMAND)
-    chosen = {"event": "chosen", "source": f"{east.host}/a:1", "destination": f"{west.host}/a:1"}
-    run.job.record([chosen | {"source_digest": images.image("a").digest}])
-    run.job.on_finished()
-    TaskRun.objects.update(status="cancelled")
+    run = start_preview(add_plan())
+    chosen = Chosen(f"{east.host}/a:1", f"{west.host}/a:1", images.image("a").digest)
+    job_for(run).record([chosen])
+    cancel_as(make_user("Operator"), run)
     with pytest.raises(ValidationError, match="nothing to sync"):
         confirm(finished(run), COMMAND)

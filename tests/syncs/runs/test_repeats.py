@@ -3,13 +3,20 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from syncs.models import ImageResult, SyncRun
-from syncs.models.request import plan_order
-from syncs.runs.follow_ups import confirm, start_previews
-from syncs.runs.results import record_results
-from syncs.runs.submit import retry_failed, run_again, start_plans
-from tests.site.setup import COMMAND, add_plan, start_release, sync_release, worked
+from portal.jobs.kinds import job_for
+from syncs.models import SyncRun
+from syncs.runs.follow_ups import confirm, retry_failed, run_again
+from tests.site.setup import (
+    COMMAND,
+    add_plan,
+    start_plan,
+    start_preview,
+    start_release,
+    sync_release,
+    worked,
+)
 from tests.support import images
+from tool.protocol.events import Chosen, Image, Moving
 
 
 def break_image(registry, repository, image):
@@ -36,7 +43,7 @@ def test_a_retry_touches_only_the_3_of_500_that_failed(east, west, signed_in):
         east.push("many/app", f"v{number}", broken.get(f"v{number}", good))
     for image in broken.values():
         break_image(east, "many/app", image)
-    first = worked(start_plans([add_plan(path="many")], COMMAND)[0])
+    first = worked(start_plan(add_plan(path="many")))
     assert (first.copied, first.failed) == (497, 3)
     for image in broken.values():
         mend_image(east, "many/app", image)
@@ -89,11 +96,11 @@ def test_a_retry_chooses_again_where_nothing_could_be_chosen(east, west):
 
 def test_run_again_does_what_was_asked_then_even_if_the_plan_is_gone(east, west):
     plan = add_plan(include="api")
-    first = worked(start_plans([plan], COMMAND)[0])
+    first = worked(start_plan(plan))
     plan.delete()
     newer = east.push("shop/1.4/api", "v1", images.image("built later"))
     again = worked(run_again(first, COMMAND))
-    assert (again.origin_id, again.plan, again.images.count()) == (first.pk, "nightly", 1)
+    assert (again.origin_id, again.plan_name, again.images.count()) == (first.pk, "nightly", 1)
     assert west.digest("shop/1.4/api", "v1") == newer.digest
 
 
@@ -102,7 +109,7 @@ def test_run_again_chooses_anew_where_the_digests_were_given(east, west, web, ki
     if kind == "retry":
         first = worked(retry_failed(sync_release(), COMMAND))
     else:
-        [preview] = start_previews([plan_order(add_plan())], COMMAND)
+        preview = start_preview(add_plan())
         first = worked(confirm(worked(preview), COMMAND))
     newer = east.push("shop/1.4/web", "v1", images.image("built later"))
     assert worked(run_again(first, COMMAND)).status == "succeeded"
@@ -112,14 +119,7 @@ def test_run_again_chooses_anew_where_the_digests_were_given(east, west, web, ki
 @pytest.mark.parametrize("former", ["old", ""])
 def test_a_tag_written_by_an_attempt_that_died_counts_as_copied(regions, former):
     run = start_release()
-    image = {"source": "east.test/a:1", "destination": "west.test/a:1", "source_digest": "new"}
-    record_results(
-        run,
-        [image | {"event": "chosen"}, image | {"event": "moving", "previous": former}],
-        ImageResult,
-    )
-    found = {"outcome": "unchanged", "digest": "new", "previous": "new", "bytes": 0, "error": ""}
-    record_results(
-        run, [image | {"event": "chosen"}, image | {"event": "image", **found}], ImageResult
-    )
+    chosen = Chosen("east.test/a:1", "west.test/a:1", "new")
+    job_for(run).record([chosen, Moving(chosen.destination, former)])
+    job_for(run).record([chosen, Image(*chosen, "new", "new", "unchanged", 0, "")])
     assert run.images.values_list("outcome", "previous_digest").get() == ("copied", former)

@@ -1,0 +1,94 @@
+"""Reading runs."""
+
+from datetime import datetime
+from typing import Annotated
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Field, ModelSchema, Query, Router, Schema
+from ninja.pagination import CursorPagination, paginate
+
+from portal.history.paging import Cursor
+from portal.jobs.callers import require
+from portal.ui.pages import UserRequest
+from syncs.history.filters import RunFilter
+from syncs.history.schemas import RunDetail, RunOut
+from syncs.models import ImageResult, SyncRun
+from syncs.models.images import Outcome
+
+router = Router(tags=["Runs"])
+
+
+class RunQuery(Schema):
+    status: str = ""
+    region: str = ""
+    plan: str = ""
+    actor: str = ""
+    trigger: str = ""
+    start: str = Field("", description="The first day, in the site's time zone.")
+    end: str = Field("", description="The last day.")
+
+
+class LineOut(Schema):
+    number: int
+    at: datetime
+    level: str
+    text: str
+
+
+class OutputOut(Schema):
+    lines: list[LineOut]
+    cursor: int = Field(description="Send it as `after` for the next lines.")
+    done: bool = Field(description="The run has finished, and there are no more lines.")
+
+
+class ImageOut(ModelSchema):
+    class Meta:
+        model = ImageResult
+        fields = [
+            *("source", "destination", "source_region", "destination_region", "source_digest"),
+            *("digest", "previous_digest", "outcome", "bytes_sent", "error", "at"),
+        ]
+
+
+def visible_sync(request: UserRequest, run_id: int) -> SyncRun:
+    require(request.user, "syncs.view_syncrun", "see runs")
+    return get_object_or_404(SyncRun, pk=run_id)
+
+
+@router.get("runs", response=list[RunOut])
+@paginate(CursorPagination, ordering=("-position",))
+def list_runs(request: UserRequest, query: Query[RunQuery]) -> QuerySet[SyncRun]:
+    require(request.user, "syncs.view_syncrun", "see runs")
+    wanted = RunFilter(query.model_dump())
+    if not wanted.is_valid():
+        raise ValidationError(wanted.errors.as_data())
+    return wanted.in_order(Cursor()).defer("request", "locked_paths")
+
+
+@router.get("runs/{id:run_id}", response=RunDetail)
+def get_run(request: UserRequest, run_id: int) -> SyncRun:
+    return visible_sync(request, run_id)
+
+
+@router.get("runs/{id:run_id}/output", response=OutputOut)
+def get_output(
+    request: UserRequest,
+    run_id: int,
+    after: Annotated[int, Field(ge=0, lt=2**31)] = 0,
+    limit: Annotated[int, Field(ge=1, le=5000)] = 1000,
+) -> dict[str, object]:
+    run = visible_sync(request, run_id)
+    lines = list(run.lines.filter(number__gt=after).order_by("number").values()[:limit])
+    cursor = lines[-1]["number"] if lines else after
+    return {"lines": lines, "cursor": cursor, "done": run.is_finished and cursor >= run.line_count}
+
+
+@router.get("runs/{id:run_id}/images", response=list[ImageOut])
+@paginate(CursorPagination, ordering=("destination",))
+def list_images(
+    request: UserRequest, run_id: int, outcome: Outcome | None = None
+) -> QuerySet[ImageResult]:
+    images = visible_sync(request, run_id).images.all()
+    return images.filter(outcome=outcome) if outcome else images

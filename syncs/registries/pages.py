@@ -1,0 +1,6 @@
+from portal.jobs.pages import RunPage
+
+
+class InspectPage(RunPage):
+    label = "Connection test"
+    permission = "syncs.view_registry"

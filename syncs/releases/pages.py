@@ -1,0 +1,5 @@
+from syncs.runs.pages import PreviewPage
+
+
+class CheckPage(PreviewPage):
+    label = "Release check"
