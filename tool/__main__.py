@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     gc.disable()  # until the imports are done: they make no garbage, only work for the collector
     if sys.argv[1:] == ["--job"]:
-        from tool import child
+        from tool.engine import child
 
         child.main()
     else:

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, contextmanager
 import uvloop
 
 from tests.support.registry import PASSWORD
-from tool import engine
+from tool.engine import runner
 from tool.protocol.events import as_dict
 from tool.protocol.spec import JobSpec
 
@@ -77,7 +77,7 @@ def run(job):
 
     async def work():
         async with asyncio.timeout(60), AsyncExitStack() as connections:
-            emit(await engine.run(JobSpec.parse(job), emit, connections))
+            emit(await runner.run(JobSpec.parse(job), emit, connections))
 
     uvloop.run(work())
     return Run(events)

@@ -92,8 +92,11 @@ def test_without_overwrite_a_different_tag_is_a_conflict_showing_both_digests(ea
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("tool.process, tool.cli.jobs, tool.cli.output", "asyncio pycurl"),
-        ("tool.child, tool.engine, tool.protocol.checkpoints", "yaml rich regex semantic_version"),
+        ("tool.engine.process, tool.cli.jobs, tool.cli.output", "asyncio pycurl"),
+        (
+            "tool.engine.child, tool.engine.runner, tool.protocol.checkpoints",
+            "yaml rich regex semantic_version",
+        ),
     ],
 )
 def test_heavy_modules_are_loaded_only_when_used(modules, unwanted):

@@ -13,7 +13,7 @@ from tests.support.relay import Relay
 from tests.support.tokens import basic_authorization
 from tests.support.waiting import free_port
 from tests.tool.running import child, job_for, mirror, rule, run
-from tool.http import routes
+from tool.http import preconnect
 from tool.protocol.spec import JobSpec
 
 
@@ -81,9 +81,9 @@ def set_variable(monkeypatch):
     for name in ("http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    routes._proxy.cache_clear()
+    preconnect._proxy.cache_clear()
     yield monkeypatch.setenv
-    routes._proxy.cache_clear()
+    preconnect._proxy.cache_clear()
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_a_proxy_that_refuses_or_is_gone_is_named(source, west, faulty, ns, set_
         ),
         ("me:plum-Secret@127.0.0.1:port", "The proxy's address is illegal"),
     ]:
-        routes._proxy.cache_clear()
+        preconnect._proxy.cache_clear()
         set_variable("https_proxy", proxy)
         error = mirror(source, west, name=ns, retries=0).error
         assert cause in error
@@ -166,11 +166,11 @@ def test_the_last_runs_token_service_is_dialled_but_told_nothing(source, west, n
     run(job).succeeded()
     west.forget_requests()
 
-    routes.dial_ahead(JobSpec.parse(job))
+    preconnect.dial_ahead(JobSpec.parse(job))
 
     ports = set()
-    while routes.dials:
-        (dial := routes.dials.popitem()[1]).join()
+    while preconnect.dials:
+        (dial := preconnect.dials.popitem()[1]).join()
         with dial.connection:
             ports.add(str(dial.connection.getpeername()[1]))
     assert ports == {source.host.split(":")[1], west.host.split(":")[1], str(west.tokens.port)}

@@ -11,7 +11,7 @@ from tests.support.registry import PASSWORD, USERNAME
 from tests.support.tokens import basic_authorization
 from tests.tool.faulty import Reply, error
 from tests.tool.running import mirror
-from tool.http.signin import Challenge
+from tool.http.auth import Challenge
 
 APP = image("app", [layer("app", 300_000)])
 

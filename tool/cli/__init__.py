@@ -12,8 +12,8 @@ def main() -> NoReturn:
     # Imported only now, so that --help is quick.
     from tool.cli.jobs import job_from
     from tool.cli.output import Output
+    from tool.engine.process import Ending, run_until_stopped
     from tool.errors import ConfigError
-    from tool.process import Ending, run_until_stopped
     from tool.protocol.events import Finished
 
     output = Output(arguments)

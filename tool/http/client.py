@@ -13,11 +13,11 @@ from tool.errors import (
     ToolError,
     TransientError,
 )
+from tool.http.auth import Challenge, SignIn
 from tool.http.limits import Gate, Limits
 from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
-from tool.http.refusals import refusal
+from tool.http.response_errors import refusal
 from tool.http.retry import Retries
-from tool.http.signin import Challenge, SignIn
 from tool.http.tokens import Token, Tokens
 from tool.http.transport import Transport
 from tool.http.urls import Url, api_root

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pycurl
 
 from tool.errors import TransientError
-from tool.http.failures import failure
+from tool.http.curl_errors import failure
 from tool.http.messages import Request, Response, Stream
 from tool.units import format_duration
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from contextlib import nullcontext
 
 from tool.errors import SignInError, StoreError, TransientError
+from tool.http.auth import SignIn
 from tool.http.messages import Request, Scopes
-from tool.http.signin import SignIn
 from tool.tasks import shared, spawn
 
 SCOPE_CHARACTERS = 1400  # per token; the token then stays under common header limits

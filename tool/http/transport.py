@@ -10,7 +10,7 @@ from tool import __version__
 from tool.errors import TransientError
 from tool.http.exchange import Exchange
 from tool.http.messages import Request, Response, Stream
-from tool.http.routes import DIAL_SECONDS, Dial, dials, proxy_for
+from tool.http.preconnect import DIAL_SECONDS, Dial, dials, proxy_for
 from tool.http.trust import authorities_file
 from tool.http.urls import Url
 from tool.protocol.spec import RegistrySettings

@@ -7,8 +7,8 @@ from tool.errors import ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.platform import Platform
 from tool.oci.reference import is_digest
-from tool.select.choice import Resolved
-from tool.select.narrowing import Narrowing
+from tool.select.duplicates import Resolved
+from tool.select.platform_filter import Narrowing
 from tool.stores.base import Repository
 from tool.tasks import shared
 

@@ -10,8 +10,8 @@ from tool.cache import Hints
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
 from tool.http.credentials import Credentials, credentials_for
 from tool.http.messages import REDIRECTS, Request, Response, Scopes
-from tool.http.refusals import refusal
-from tool.http.routes import realm_hint
+from tool.http.preconnect import realm_hint
+from tool.http.response_errors import refusal
 from tool.http.transport import Transport
 from tool.http.urls import Url
 from tool.oci.manifest import parse_object

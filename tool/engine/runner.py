@@ -5,15 +5,15 @@ import time
 from contextlib import AsyncExitStack, closing
 
 from tool.cache import Hints
-from tool.copy.copier import Checkpoint, Copier
-from tool.copy.tally import Tally
+from tool.copy.image_copier import Checkpoint, Copier
+from tool.copy.totals import Tally
+from tool.engine.inspection import inspect
 from tool.errors import ToolError
 from tool.http.retry import Retries
-from tool.inspection import inspect
 from tool.protocol.events import Chosen, Emit, Finished, Selected
 from tool.protocol.spec import JobSpec
-from tool.select.chooser import Chooser
-from tool.select.report import Report
+from tool.select.reporter import Report
+from tool.select.selector import Chooser
 from tool.stores.pool import Stores
 from tool.tasks import spawn, spawning
 from tool.units import count

@@ -1,6 +1,6 @@
 """The writes for one image at one destination. In a dry run they are only counted."""
 
-from tool.copy.blobs import Route, Shipper
+from tool.copy.blob_copier import Route, Shipper
 from tool.oci.manifest import Descriptor, Manifest
 from tool.protocol.spec import JobSpec
 from tool.stores.base import Repository

@@ -5,10 +5,10 @@ from contextlib import aclosing
 from enum import Enum, auto
 
 from tool.cache import Hints
-from tool.copy.budget import Budget
-from tool.copy.feeds import Lane
-from tool.copy.parcel import Parcel
-from tool.copy.tally import Tally
+from tool.copy.blob_transfer import Parcel
+from tool.copy.shared_download import Lane
+from tool.copy.totals import Tally
+from tool.copy.upload_queue import Budget
 from tool.errors import ToolError
 from tool.oci.manifest import Descriptor, short
 from tool.oci.reference import is_repository

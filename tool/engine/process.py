@@ -7,7 +7,7 @@ import sys
 from contextlib import AsyncExitStack
 from typing import NamedTuple, NoReturn
 
-from tool.http.routes import dial_ahead
+from tool.http.preconnect import dial_ahead
 from tool.protocol.events import Emit, Finished
 from tool.protocol.pipe import WorkerPipe
 from tool.protocol.spec import JobSpec
@@ -37,13 +37,13 @@ def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) 
 
     import uvloop
 
-    from tool import engine
+    from tool.engine import runner
     from tool.protocol.checkpoints import Checkpoints
 
-    checkpoint = Checkpoints(pipe, emit).reach if pipe else engine.no_checkpoint
+    checkpoint = Checkpoints(pipe, emit).reach if pipe else runner.no_checkpoint
     # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.
     loop = uvloop.new_event_loop()
-    task, received = loop.create_task(engine.run(job, emit, _left_open, checkpoint)), [0]
+    task, received = loop.create_task(runner.run(job, emit, _left_open, checkpoint)), [0]
 
     def stop(number: int) -> None:
         received.append(number)

@@ -14,7 +14,7 @@ def main() -> NoReturn:
     print_json(Log(f"transship-sync {__version__}"))
 
     # Imported only now, so that the first line is on the page while these load.
-    from tool.process import Ending, run_until_stopped
+    from tool.engine.process import Ending, run_until_stopped
     from tool.protocol.spec import JobSpec
 
     try:

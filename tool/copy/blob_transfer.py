@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 
-from tool.copy.feeds import Lane, Reader
-from tool.copy.tally import Tally
+from tool.copy.shared_download import Lane, Reader
+from tool.copy.totals import Tally
 from tool.errors import TransientError
 from tool.http.retry import Attempts
 from tool.oci.manifest import Descriptor

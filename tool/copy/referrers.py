@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tool.cache import Hints
-from tool.copy.transfer import Transfer
+from tool.copy.image_writer import Transfer
 from tool.errors import ConflictError, NotFoundError
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import COSIGN_SUFFIXES, attached_tag, is_attached_tag, is_digest

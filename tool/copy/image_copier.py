@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from tool.cache import Hints
-from tool.copy.attachments import Attached, Finder, attach
-from tool.copy.blobs import Estimator, Shipper
-from tool.copy.budget import Budget
-from tool.copy.feeds import Feeds, Lane
-from tool.copy.tally import Tally
-from tool.copy.transfer import Destination, Transfer
+from tool.copy.blob_copier import Estimator, Shipper
+from tool.copy.image_writer import Destination, Transfer
+from tool.copy.referrers import Attached, Finder, attach
+from tool.copy.shared_download import Feeds, Lane
+from tool.copy.totals import Tally
+from tool.copy.upload_queue import Budget
 from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, ToolError
 from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
 from tool.protocol import events
 from tool.protocol.spec import Image, JobSpec
-from tool.select.choice import Choice
+from tool.select.duplicates import Choice
 from tool.stores.base import Repository, Store
 from tool.stores.pool import Stores
 from tool.tasks import each, spawn, together

@@ -8,9 +8,9 @@ from tool.oci.manifest import Descriptor
 from tool.oci.reference import Location, Reference, check_repository, is_attached_tag
 from tool.protocol.spec import Image, JobSpec, Rule
 from tool.protocol.tags import matches
-from tool.select.choice import Choice, Resolved, without_repeats
+from tool.select.duplicates import Choice, Resolved, without_repeats
 from tool.select.newest import newest_tags, unreadable
-from tool.select.report import Report
+from tool.select.reporter import Report
 from tool.select.resolver import Resolver
 from tool.stores.pool import Stores
 from tool.tasks import each, together
