@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-MOST_HINTS = 100_000
-LONGEST_HINT = 2_000
+MAX_ROWS = 100_000
+MAX_VALUE_LENGTH = 2_000
 _SCHEMA = "CREATE TABLE IF NOT EXISTS hints (key TEXT PRIMARY KEY, value TEXT NOT NULL)"
 
 
-class Hints:
+class Cache:
     def __init__(self, folder: str) -> None:
         self._path = Path(folder, "hints.sqlite3")
         self._usable = bool(folder)
@@ -20,14 +20,14 @@ class Hints:
     def get(self, key: str) -> str | None:
         if key in self._unsaved:
             return self._unsaved[key]
-        with self._forgiving():
+        with self._ignoring_errors():
             if database := self._open():
                 row = database.execute("SELECT value FROM hints WHERE key = ?", (key,)).fetchone()
                 return row and str(row[0])
         return None
 
     def set(self, key: str, value: str) -> None:
-        if len(value) <= LONGEST_HINT:
+        if len(value) <= MAX_VALUE_LENGTH:
             self._unsaved[key] = value
 
     def close(self) -> None:
@@ -37,13 +37,13 @@ class Hints:
 
     def save(self) -> None:
         rows, self._unsaved = self._unsaved.items(), {}
-        with self._forgiving():
+        with self._ignoring_errors():
             if rows and (database := self._open()):
                 with database:  # a replaced row gets a new rowid, so the lowest are the stalest
                     database.executemany("REPLACE INTO hints VALUES (?, ?)", rows)
                     database.execute(
                         "DELETE FROM hints WHERE rowid <= (SELECT max(rowid) FROM hints) - ?",
-                        (MOST_HINTS,),
+                        (MAX_ROWS,),
                     )
 
     def _open(self) -> sqlite3.Connection | None:
@@ -55,7 +55,7 @@ class Hints:
         return self._database if self._usable else None
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _ignoring_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.OperationalError):  # read-only, busy or deleted

@@ -16,7 +16,7 @@ class ToolError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
-        self._placed = False
+        self._has_context = False
 
     @property
     def sentence(self) -> str:
@@ -24,10 +24,10 @@ class ToolError(Exception):
 
     def during(self, purpose: str) -> Self:
         """A copy that says what was being done, unless this one says so already."""
-        if self._placed:
+        if self._has_context:
             return self
         error = type(self).__new__(type(self), printable(f"Can't {purpose}: {self}"))
-        vars(error).update(vars(self), _placed=True)
+        vars(error).update(vars(self), _has_context=True)
         return error
 
 
@@ -39,7 +39,7 @@ class ConfigError(ToolError):
         self.field = field
 
 
-class ChoiceError(ToolError):
+class SelectionError(ToolError):
     """A rule matches nothing, or which images it means can't be told without guessing."""
 
 
@@ -103,4 +103,4 @@ class GaveUpError(StoreError):
         tried = f" Tried {attempts} times." if attempts > 1 else ""
         super().__init__(f"{last.sentence}{tried}", last.status, last.code)
         self.last = last
-        self._placed = last._placed
+        self._has_context = last._has_context

@@ -27,7 +27,7 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 
 
 @asynccontextmanager
-async def spawning() -> AsyncIterator[None]:
+async def task_scope() -> AsyncIterator[None]:
     """On leaving, ends what was started on this loop and is no longer needed."""
     try:
         yield
@@ -39,7 +39,7 @@ async def spawning() -> AsyncIterator[None]:
             await asyncio.wait(tasks)
 
 
-async def shared(task: asyncio.Task[T]) -> T:
+async def wait_shared(task: asyncio.Task[T]) -> T:
     """Waits for a task that others need too, so that cancelling this wait leaves it running."""
     return task.result() if task.done() else await asyncio.shield(task)
 
@@ -57,20 +57,20 @@ class Once(Generic[K, T]):
         return self._tasks[key]
 
     async def __call__(self, key: K) -> T:
-        return await shared(self.start(key))
+        return await wait_shared(self.start(key))
 
 
-class Turns:
+class KeyedLock:
     """A lock for each key, kept only while someone wants it."""
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
-    def take(self, key: Hashable) -> asyncio.Lock:
+    def lock(self, key: Hashable) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
 
 
-async def together(works: Iterable[Awaitable[T]]) -> list[T]:
+async def gather_all(works: Iterable[Awaitable[T]]) -> list[T]:
     """Lets all of them end, so that nothing is left half done, then raises the first failure."""
     works = list(works)
     if len(works) == 1:
@@ -83,7 +83,9 @@ async def together(works: Iterable[Awaitable[T]]) -> list[T]:
     return results
 
 
-async def each(items: Iterable[K], work: Callable[[K], Awaitable[T]], at_once: int) -> list[T]:
+async def map_bounded(
+    items: Iterable[K], work: Callable[[K], Awaitable[T]], concurrency: int
+) -> list[T]:
     """The results of work on every item, in order, with a bounded number under way."""
     items = list(items)
     queue = enumerate(items)
@@ -93,5 +95,5 @@ async def each(items: Iterable[K], work: Callable[[K], Awaitable[T]], at_once: i
         for index, item in queue:
             results[index] = await work(item)
 
-    await together(worker() for _ in range(min(at_once, len(items))))
+    await gather_all(worker() for _ in range(min(concurrency, len(items))))
     return [results[index] for index in range(len(items))]

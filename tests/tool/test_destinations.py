@@ -18,8 +18,8 @@ def targets(source, faulty):
 
 
 def test_three_destinations_are_fed_from_one_read(source, targets, monkeypatch):
-    monkeypatch.setattr("tool.copy.shared_download.PATIENCE", 60)
-    monkeypatch.setattr("tool.copy.image_copier.HEAD_START", 60)
+    monkeypatch.setattr("tool.copy.shared_download.MAX_WAIT_SECONDS", 60)
+    monkeypatch.setattr("tool.copy.image_copier.PREFETCH_WAIT_SECONDS", 60)
     assert mirror(source, *targets).counts == (3, 0, 0, 0)
     assert len(source.requests("GET", "/blobs/")) == len(APP.blobs)
     assert len(source.requests("GET", "/manifests/v1") + source.requests("GET", APP.digest)) <= 2
@@ -29,8 +29,8 @@ def test_three_destinations_are_fed_from_one_read(source, targets, monkeypatch):
 
 @pytest.mark.parametrize("step", ["POST", f"PUT .*digest={BIG.digest}", "tags/list"])
 def test_one_that_lags_reads_again_for_itself(source, targets, monkeypatch, step):
-    monkeypatch.setattr("tool.copy.shared_download.PATIENCE", 0.1)
-    monkeypatch.setattr("tool.copy.image_copier.HEAD_START", 0.1)
+    monkeypatch.setattr("tool.copy.shared_download.MAX_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("tool.copy.image_copier.PREFETCH_WAIT_SECONDS", 0.1)
     fast, slow, _ = targets
     slow.fault(step, lambda call: wait_for(lambda: fast.tagged["app"]) and None)
     assert mirror(source, fast, slow).counts == (2, 0, 0, 0)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.images import artifact, attestation, image, index
 from tests.tool.running import mirror, rule, sync
-from tool.errors import ChoiceError, ConfigError
+from tool.errors import ConfigError, SelectionError
 from tool.protocol.spec import JobSpec
 from tool.protocol.tags import TagSelection
 
@@ -52,7 +52,7 @@ def test_a_bad_selection_names_its_field(key, value):
 
 def test_a_runaway_regex_is_stopped(monkeypatch):
     monkeypatch.setattr("tool.protocol.tags.REGEX_SECONDS", 0.01)
-    with pytest.raises(ChoiceError, match="takes too long"):
+    with pytest.raises(SelectionError, match="takes too long"):
         select(["a" * 100 + "-"], regex=r"^(a|aa)+$")
 
 

@@ -12,7 +12,7 @@ def main() -> NoReturn:
     # Imported only now, so that --help is quick.
     from tool.cli.jobs import job_from
     from tool.cli.output import Output
-    from tool.engine.process import Ending, run_until_stopped
+    from tool.engine.process import ProcessResult, run_until_stopped
     from tool.errors import ConfigError
     from tool.protocol.events import Finished
 
@@ -20,8 +20,8 @@ def main() -> NoReturn:
     try:
         job = job_from(arguments)
         output.open()
-        ending = run_until_stopped(job, output.emit)
+        result = run_until_stopped(job, output.emit)
     except ConfigError as error:
-        ending = Ending(Finished.refused(error))
-    output.finish(ending.finished)
-    ending.exit()
+        result = ProcessResult(Finished.refused(error))
+    output.finish(result.finished)
+    result.exit()

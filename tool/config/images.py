@@ -11,7 +11,7 @@ from tool.protocol.fields import Fields
 from tool.protocol.spec import Image, Rule
 
 
-class Written(NamedTuple):
+class ImagePattern(NamedTuple):
     """repo, repo:tag, repo:a,b, repo@digest, repo:/regex/ or prefix/*."""
 
     location: Location
@@ -21,7 +21,7 @@ class Written(NamedTuple):
     prefix: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> "Written":
+    def parse(cls, text: str) -> "ImagePattern":
         text = re.sub(r"^(https?|docker)://", "", text.strip(), flags=re.IGNORECASE)
         scheme = LAYOUT if text.startswith(LAYOUT) else ""
         rest, regex = text.removeprefix(scheme), ""
@@ -64,8 +64,8 @@ class JobDraft:
         """The entry is a destination, a list of them, or a mapping that says more."""
         entry = entry if isinstance(entry, dict) else {"destinations": entry}
         fields = Fields(entry, "An entry", ("destinations", "tags", "include", "exclude"))
-        source = self._written(text)
-        destinations = [self._written(expand_all(each)) for each in fields.texts("destinations")]
+        source = self._pattern(text)
+        destinations = [self._pattern(expand_all(each)) for each in fields.texts("destinations")]
         if not destinations:
             raise ConfigError("It has no destination. Give one, or a list.", "destinations")
         if any(each.regex or (each.prefix and not source.prefix) for each in destinations):
@@ -85,12 +85,12 @@ class JobDraft:
             "images": self.images,
         }
 
-    def _written(self, text: str) -> Written:
-        written = Written.parse(text)
-        self.hosts.add(written.location.host)
-        return written
+    def _pattern(self, text: str) -> ImagePattern:
+        pattern = ImagePattern.parse(text)
+        self.hosts.add(pattern.location.host)
+        return pattern
 
-    def _add_rule(self, source: Written, destinations: list[Location], fields: Fields) -> None:
+    def _add_rule(self, source: ImagePattern, destinations: list[Location], fields: Fields) -> None:
         tags = self._defaults.get("tags", {}) | fields.mapping("tags")
         if source.tags or source.regex:
             tags |= {"names": list(source.tags), "globs": [], "regex": source.regex}
@@ -106,7 +106,7 @@ class JobDraft:
         Rule.parse(rule)
         self.rules.append(rule)
 
-    def _add_images(self, source: Written, destination: Written) -> None:
+    def _add_images(self, source: ImagePattern, destination: ImagePattern) -> None:
         """Tags pair by position."""
         if not (destination.tags or destination.digest):
             destination = destination._replace(tags=source.tags, digest=source.digest)

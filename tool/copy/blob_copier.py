@@ -4,123 +4,132 @@ from collections import Counter
 from contextlib import aclosing
 from enum import Enum, auto
 
-from tool.cache import Hints
-from tool.copy.blob_transfer import Parcel
-from tool.copy.shared_download import Lane
-from tool.copy.totals import Tally
-from tool.copy.upload_queue import Budget
+from tool.cache import Cache
+from tool.copy.blob_transfer import BlobTransfer
+from tool.copy.shared_download import DestinationBuffer
+from tool.copy.totals import Totals
+from tool.copy.upload_queue import UploadQueue
 from tool.errors import ToolError
 from tool.oci.manifest import Descriptor, short
 from tool.oci.reference import is_repository
 from tool.protocol.events import Log
 from tool.stores.base import Repository
-from tool.tasks import Turns
+from tool.tasks import KeyedLock
 from tool.units import format_size
 
-WORTH_TELLING = 10_000_000
-MOST_TAKEOVERS = 1
+MIN_LOGGED_SIZE = 10_000_000
+MAX_TAKEOVERS = 1
 
 
-class Route(Enum):
+class BlobOutcome(Enum):
     PRESENT = auto()
     MOUNTED = auto()
     SENT = auto()
 
 
-class Shipper:
+class BlobCopier:
     """When a blob fails, the next image that needs it takes over, but not all of them in turn."""
 
-    def __init__(self, lane: Lane, budget: Budget, hints: Hints, tally: Tally, deep: bool) -> None:
-        self._lane = lane
-        self._budget = budget
-        self._hints = hints
-        self._tally = tally
+    def __init__(
+        self,
+        buffer: DestinationBuffer,
+        upload_queue: UploadQueue,
+        cache: Cache,
+        totals: Totals,
+        deep: bool,
+    ) -> None:
+        self._buffer = buffer
+        self._upload_queue = upload_queue
+        self._cache = cache
+        self._totals = totals
         self._deep = deep
-        self._turns = Turns()
+        self._locks = KeyedLock()
         self._holders: dict[str, str] = {}  # a repository that surely has each blob
-        self._placed: set[tuple[str, str]] = set()
+        self._copied: set[tuple[str, str]] = set()
         self._failures: Counter[str] = Counter()
         self._given_up: dict[tuple[str, Repository, Repository], ToolError] = {}
 
-    async def place(self, blob: Descriptor, source: Repository, target: Repository) -> Route:
+    async def copy(self, blob: Descriptor, source: Repository, target: Repository) -> BlobOutcome:
         # One at a time for each repository: two at once can make a registry refuse a manifest.
-        async with self._turns.take(key := (target.name, blob.digest)):
-            if key in self._placed:
-                return Route.PRESENT
+        async with self._locks.lock(key := (target.name, blob.digest)):
+            if key in self._copied:
+                return BlobOutcome.PRESENT
             if known := self._given_up.get((blob.digest, source, target)):
                 raise known.with_traceback(None)
             try:
-                async with aclosing(Parcel(blob, source, target, self._lane)) as parcel:
-                    route = await self._route(parcel)
+                async with aclosing(BlobTransfer(blob, source, target, self._buffer)) as transfer:
+                    outcome = await self._copy_once(transfer)
             except ToolError as error:
                 self._failures[blob.digest] += 1
-                if self._failures[blob.digest] > MOST_TAKEOVERS:
+                if self._failures[blob.digest] > MAX_TAKEOVERS:
                     self._given_up[blob.digest, source, target] = error
                 raise
-            self._placed.add(key)
-            return route
+            self._copied.add(key)
+            return outcome
 
-    async def _route(self, parcel: Parcel) -> Route:
-        digest, guess = parcel.blob.digest, self._guess(parcel)
-        tried = guess if digest in self._holders else None  # a mere hint may come true later
-        if (self._deep or guess == parcel.target.name) and await parcel.is_present():
-            return self._arrived(parcel, Route.PRESENT)
-        if guess and guess != parcel.target.name and await parcel.mount(guess):
-            return self._arrived(parcel, Route.MOUNTED)
-        async with self._turns.take(digest):  # the first sends it, and the rest then mount it
-            if digest not in self._holders and self._failures[digest] <= MOST_TAKEOVERS:
-                return self._arrived(parcel, await self._deliver(parcel))
+    async def _copy_once(self, transfer: BlobTransfer) -> BlobOutcome:
+        digest, likely = transfer.blob.digest, self._likely_holder(transfer)
+        tried = likely if digest in self._holders else None  # a mere hint may come true later
+        if (self._deep or likely == transfer.target.name) and await transfer.is_present():
+            return self._record(transfer, BlobOutcome.PRESENT)
+        if likely and likely != transfer.target.name and await transfer.mount(likely):
+            return self._record(transfer, BlobOutcome.MOUNTED)
+        async with self._locks.lock(digest):  # the first sends it, and the rest then mount it
+            if digest not in self._holders and self._failures[digest] <= MAX_TAKEOVERS:
+                return self._record(transfer, await self._upload_if_missing(transfer))
         holder = self._holders.get(digest)
-        if holder and holder != tried and await parcel.mount(holder):
-            return self._arrived(parcel, Route.MOUNTED)
-        return self._arrived(parcel, await self._deliver(parcel))
+        if holder and holder != tried and await transfer.mount(holder):
+            return self._record(transfer, BlobOutcome.MOUNTED)
+        return self._record(transfer, await self._upload_if_missing(transfer))
 
-    async def _deliver(self, parcel: Parcel) -> Route:
-        blob, tally = parcel.blob, self._tally
-        parcel.take_seat()
-        if await parcel.target.may_have_tags() and await parcel.is_present():
-            return Route.PRESENT
-        tally.bytes_waiting += blob.size
+    async def _upload_if_missing(self, transfer: BlobTransfer) -> BlobOutcome:
+        blob, totals = transfer.blob, self._totals
+        transfer.subscribe()
+        if await transfer.target.may_have_tags() and await transfer.is_present():
+            return BlobOutcome.PRESENT
+        totals.bytes_pending += blob.size
         try:
-            async with self._budget.share(blob):
-                if not await parcel.send(tally):
-                    return Route.PRESENT
+            async with self._upload_queue.slot(blob):
+                if not await transfer.send(totals):
+                    return BlobOutcome.PRESENT
         finally:
-            tally.bytes_waiting -= blob.size
-        tally.bytes_sent += blob.size
-        if blob.size >= WORTH_TELLING:
+            totals.bytes_pending -= blob.size
+        totals.bytes_sent += blob.size
+        if blob.size >= MIN_LOGGED_SIZE:
             size = format_size(blob.size)
-            tally.emit(Log(f"sent       {short(blob.digest)} ({size}) to {parcel.target.location}"))
-        return Route.SENT
+            totals.emit(
+                Log(f"sent       {short(blob.digest)} ({size}) to {transfer.target.location}")
+            )
+        return BlobOutcome.SENT
 
-    def _guess(self, parcel: Parcel) -> str | None:
+    def _likely_holder(self, transfer: BlobTransfer) -> str | None:
         """A repository at the destination that probably has the blob."""
-        if parcel.source.store.host == parcel.target.store.host:
-            return parcel.source.name
-        name = self._holders.get(parcel.blob.digest) or self._hints.get(_hint(parcel))
+        if transfer.source.store.host == transfer.target.store.host:
+            return transfer.source.name
+        name = self._holders.get(transfer.blob.digest) or self._cache.get(_cache_key(transfer))
         return name if is_repository(name) else None
 
-    def _arrived(self, parcel: Parcel, route: Route) -> Route:
-        self._holders.setdefault(parcel.blob.digest, parcel.target.name)
-        self._hints.set(_hint(parcel), parcel.target.name)
-        return route
+    def _record(self, transfer: BlobTransfer, outcome: BlobOutcome) -> BlobOutcome:
+        self._holders.setdefault(transfer.blob.digest, transfer.target.name)
+        self._cache.set(_cache_key(transfer), transfer.target.name)
+        return outcome
 
 
-class Estimator(Shipper):
+class DryRunBlobCopier(BlobCopier):
     """Finds out which route each blob would take, and sends nothing."""
 
-    async def _route(self, parcel: Parcel) -> Route:
-        blob, store = parcel.blob, parcel.target.store
-        async with self._turns.take(blob.digest):
-            guess, known = self._guess(parcel), blob.digest in self._holders
-            self._holders.setdefault(blob.digest, parcel.target.name)
-            if (self._deep or not known) and await parcel.is_present():
-                return Route.PRESENT
-            if known or (guess and await store.repository(guess).has_blob(blob)):
-                return Route.MOUNTED
-            self._tally.bytes_sent += blob.size
-            return Route.SENT
+    async def _copy_once(self, transfer: BlobTransfer) -> BlobOutcome:
+        blob, store = transfer.blob, transfer.target.store
+        async with self._locks.lock(blob.digest):
+            likely, known = self._likely_holder(transfer), blob.digest in self._holders
+            self._holders.setdefault(blob.digest, transfer.target.name)
+            if (self._deep or not known) and await transfer.is_present():
+                return BlobOutcome.PRESENT
+            if known or (likely and await store.repository(likely).blob_exists(blob)):
+                return BlobOutcome.MOUNTED
+            self._totals.bytes_sent += blob.size
+            return BlobOutcome.SENT
 
 
-def _hint(parcel: Parcel) -> str:
-    return f"blob {parcel.target.store.identity} {parcel.blob.digest}"
+def _cache_key(transfer: BlobTransfer) -> str:
+    return f"blob {transfer.target.store.identity} {transfer.blob.digest}"

@@ -2,136 +2,149 @@
 
 from typing import NamedTuple
 
-from tool.cache import Hints
-from tool.copy.image_writer import Transfer
+from tool.cache import Cache
+from tool.copy.image_writer import ImageWriter
 from tool.errors import ConflictError, NotFoundError
 from tool.oci.manifest import Descriptor, Manifest
-from tool.oci.reference import COSIGN_SUFFIXES, attached_tag, is_attached_tag, is_digest
+from tool.oci.reference import COSIGN_SUFFIXES, is_digest, is_referrers_tag, referrers_tag
 from tool.stores.base import Repository
-from tool.stores.graph import check_extent, load_graph
-from tool.tasks import Once, each, shared, together
+from tool.stores.graph import check_graph_limits, load_graph
+from tool.tasks import Once, gather_all, map_bounded, wait_shared
 
 AT_ONCE = 16
 SIGNATURE = "dev.cosignproject.cosign/signature"
 
 
-class Attached(NamedTuple):
+class Referrers(NamedTuple):
     """What hangs on one manifest."""
 
     subject: str
-    referrers: list[str]  # digests
-    listing: str  # the digest under the fallback tag, if there is one
+    digests: list[str]
+    fallback_index: str  # the digest under the fallback tag, if there is one
     tags: dict[str, Descriptor]  # cosign's
 
 
-class Finder:
-    def __init__(self, hints: Hints) -> None:
-        self._hints = hints
-        self._has_attached_tags = Once[Repository, bool](_has_attached_tags)
+class ReferrerFinder:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._has_referrers_tags = Once[Repository, bool](_has_referrers_tags)
 
-    async def find(self, source: Repository, root: Descriptor) -> list[Attached]:
+    async def find(self, source: Repository, root: Descriptor) -> list[Referrers]:
         """All that hangs on an image, on its children, and in turn on those attachments."""
-        by_tag = self._has_attached_tags.start(source)
-        possible = await source.lists_referrers(root.digest) or await shared(by_tag)
-        found: list[Attached] = []
+        by_tag = self._has_referrers_tags.start(source)
+        possible = await source.supports_referrers(root.digest) or await wait_shared(by_tag)
+        found: list[Referrers] = []
         seen: set[str] = set()
         level, depth = [root] if possible else [], 0
         while level:
-            parts = await each(level, lambda entry: self._parts(source, entry), AT_ONCE)
+            parts = await map_bounded(
+                level, lambda entry: self._manifest_digests(source, entry), AT_ONCE
+            )
             subjects = sorted({digest for some in parts for digest in some} - seen)
             seen.update(subjects)
-            check_extent(root.digest, depth, len(seen))
-            results = await each(subjects, lambda digest: _attached_to(source, digest), AT_ONCE)
-            found += [attached for attached, _ in results if attached.referrers or attached.tags]
+            check_graph_limits(root.digest, depth, len(seen))
+            results = await map_bounded(
+                subjects, lambda digest: _referrers_of(source, digest), AT_ONCE
+            )
+            found += [
+                of_subject for of_subject, _ in results if of_subject.digests or of_subject.tags
+            ]
             level, depth = [entry for _, entries in results for entry in entries], depth + 1
         return found
 
-    async def _parts(self, source: Repository, entry: Descriptor) -> list[str]:
+    async def _manifest_digests(self, source: Repository, entry: Descriptor) -> list[str]:
         """Its manifests' digests. They are remembered, so that an unchanged index is not read."""
         if not entry.may_be_index:
             return [entry.digest]
         key = f"parts {entry.digest}"
-        digests = (self._hints.get(key) or "").split()
+        digests = (self._cache.get(key) or "").split()
         if not (digests and all(map(is_digest, digests))):
             digests = [each.digest for each in (await load_graph(source, entry.digest)).manifests]
-            self._hints.set(key, " ".join(digests))
+            self._cache.set(key, " ".join(digests))
         return digests
 
 
-async def attach(transfer: Transfer, attached: Attached) -> None:
+async def copy_referrers(writer: ImageWriter, of_subject: Referrers) -> None:
     """Adds to what the destination has on this subject, and takes nothing away."""
-    async with transfer.turns.take((transfer.target.name, attached_tag(attached.subject))):
-        await together(
+    async with writer.locks.lock((writer.target.name, referrers_tag(of_subject.subject))):
+        await gather_all(
             [
-                _copy_referrers(transfer, attached),
-                *(_copy_tag(transfer, tag, entry.digest) for tag, entry in attached.tags.items()),
+                _copy_listed(writer, of_subject),
+                *(_copy_tag(writer, tag, entry.digest) for tag, entry in of_subject.tags.items()),
             ]
         )
 
 
-async def _has_attached_tags(source: Repository) -> bool:
-    tags = await source.glance(None)
-    return tags is None or any(map(is_attached_tag, tags))
+async def _has_referrers_tags(source: Repository) -> bool:
+    tags = await source.cached_tags(None)
+    return tags is None or any(map(is_referrers_tag, tags))
 
 
-async def _attached_to(source: Repository, subject: str) -> tuple[Attached, list[Descriptor]]:
+async def _referrers_of(source: Repository, subject: str) -> tuple[Referrers, list[Descriptor]]:
     """Also gives the entries of all that it found."""
 
     async def find(tag: str) -> Descriptor | None:
-        return None if await source.lacks(tag) else await source.find(tag)
+        return None if await source.is_known_missing(tag) else await source.head_manifest(tag)
 
-    names = [attached_tag(subject, suffix) for suffix in ("", *COSIGN_SUFFIXES)]
-    tags = {tag: e for tag, e in zip(names, await together(map(find, names)), strict=True) if e}
-    referrers, listing = await source.referrers(subject), ""
+    names = [referrers_tag(subject, suffix) for suffix in ("", *COSIGN_SUFFIXES)]
+    tags = {tag: e for tag, e in zip(names, await gather_all(map(find, names)), strict=True) if e}
+    referrers, fallback_index = await source.referrers(subject), ""
     if fallback := tags.get(names[0]):
         manifest = await source.manifest(fallback.digest)
         if manifest.is_index:
-            referrers, listing = [*manifest.children, *referrers], tags.pop(names[0]).digest
+            referrers, fallback_index = [*manifest.children, *referrers], tags.pop(names[0]).digest
     digests = list(dict.fromkeys(entry.digest for entry in referrers))
-    return Attached(subject, digests, listing, tags), [*referrers, *tags.values()]
+    return Referrers(subject, digests, fallback_index, tags), [*referrers, *tags.values()]
 
 
-async def _copy_referrers(transfer: Transfer, attached: Attached) -> None:
-    if not attached.referrers:
+async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
+    if not of_subject.digests:
         return
-    source, target, tag = transfer.source, transfer.target, attached_tag(attached.subject)
-    listing = await _read(target, tag)
-    there = [*await target.referrers(attached.subject), *(listing.children if listing else [])]
+    source, target, tag = writer.source, writer.target, referrers_tag(of_subject.subject)
+    fallback_index = await _read(target, tag)
+    there = [
+        *await target.referrers(of_subject.subject),
+        *(fallback_index.children if fallback_index else []),
+    ]
     listed = {entry.digest for entry in there}
 
     async def copy(digest: str) -> Descriptor | None:
         """Gives the referrer's entry if listing it is up to us."""
-        if digest in listed and not transfer.deep:
+        if digest in listed and not writer.deep:
             return None
-        manifest = await transfer.contents(digest)
+        manifest = await writer.copy_contents(digest)
         if digest in listed:
-            await transfer.part(manifest)
+            await writer.ensure_manifest(manifest)
             return None
-        return None if await transfer.put(manifest) else manifest.as_referrer()
+        return None if await writer.put_manifest(manifest) else manifest.as_referrer()
 
-    if unlisted := list(filter(None, await each(attached.referrers, copy, AT_ONCE))):
-        ours = await source.manifest(attached.listing) if attached.listing else Manifest.index([])
+    if unlisted := list(filter(None, await map_bounded(of_subject.digests, copy, AT_ONCE))):
+        ours = (
+            await source.manifest(of_subject.fallback_index)
+            if of_subject.fallback_index
+            else Manifest.index([])
+        )
         ours = _merged(Manifest.index(unlisted), ours)
-        listing = await _read(target, tag)  # again: another client may have added to it
-        await transfer.put(_merged(ours, listing) if listing else ours, tag)
+        fallback_index = await _read(target, tag)  # again: another client may have added to it
+        await writer.put_manifest(_merged(ours, fallback_index) if fallback_index else ours, tag)
 
 
-async def _copy_tag(transfer: Transfer, tag: str, digest: str) -> None:
-    found = await transfer.target.find(tag)
-    if found and found.digest == digest and not transfer.deep:
+async def _copy_tag(writer: ImageWriter, tag: str, digest: str) -> None:
+    found = await writer.target.head_manifest(tag)
+    if found and found.digest == digest and not writer.deep:
         return
-    manifest = await transfer.source.manifest(digest)
+    manifest = await writer.source.manifest(digest)
     if found:
-        manifest = _merged(manifest, await transfer.target.manifest(found.digest))
-    if not found or found.digest != manifest.digest or transfer.deep:
-        await transfer.contents(digest)
+        manifest = _merged(manifest, await writer.target.manifest(found.digest))
+    if not found or found.digest != manifest.digest or writer.deep:
+        await writer.copy_contents(digest)
     if not found or found.digest != manifest.digest:
-        await transfer.put(manifest, tag)
+        await writer.put_manifest(manifest, tag)
 
 
 async def _read(repository: Repository, tag: str) -> Manifest | None:
     try:
-        return await repository.fetch_manifest(tag)
+        return await repository.get_manifest(tag)
     except NotFoundError:
         return None
 

@@ -10,55 +10,57 @@ from tool.oci.manifest import Descriptor
 from tool.stores.base import Repository
 from tool.stores.download import Download
 
-WINDOW = 2 * 2**20  # how far one reader may get ahead of another
-BACKLOG = 6 * 2**20  # held for one destination's uploads that have yet to start
-PATIENCE = 2.0  # seconds, for each blob
+MAX_LEAD_BYTES = 2 * 2**20  # how far one reader may get ahead of another
+MAX_BACKLOG_BYTES = 6 * 2**20  # held for one destination's uploads that have yet to start
+MAX_WAIT_SECONDS = 2.0  # seconds, for each blob
 
 
-Feeds = WeakValueDictionary[tuple[str, int], "_Feed"]
+SharedDownloads = WeakValueDictionary[tuple[str, int], "SharedDownload"]
 """The latest read of each blob, for as long as it has a reader."""
 
 
-class Lane:
+class DestinationBuffer:
     """One destination's seats at the reads, and what is held in memory for them."""
 
-    def __init__(self, feeds: Feeds) -> None:
-        self._feeds = feeds
-        self.held = 0
+    def __init__(self, downloads: SharedDownloads) -> None:
+        self._downloads = downloads
+        self.size = 0
         self.lags = False
 
-    def reader(self, source: Repository, blob: Descriptor) -> "Reader":
+    def subscribe(self, source: Repository, blob: Descriptor) -> "Subscription":
         """Takes a seat at the blob's next read. Nothing is read until a reader asks."""
-        feed = self._feeds.get((blob.digest, blob.size))
-        if not feed or not feed.readers or feed.download.offset:
-            feed = self._feeds[blob.digest, blob.size] = _Feed(Download(blob))
-        return Reader(source, feed, self)
+        shared = self._downloads.get((blob.digest, blob.size))
+        if not shared or not shared.subscriptions or shared.download.offset:
+            shared = self._downloads[blob.digest, blob.size] = SharedDownload(Download(blob))
+        return Subscription(source, shared, self)
 
 
-class Reader:
+class Subscription:
     """The blob's bytes. They end only if the digest is right."""
 
-    def __init__(self, source: Repository, feed: "_Feed", lane: Lane) -> None:
+    def __init__(
+        self, source: Repository, shared: "SharedDownload", buffer: DestinationBuffer
+    ) -> None:
         self.source = source
-        self.feed = feed
-        self.lane = lane
+        self.shared = shared
+        self.buffer = buffer
         self._chunks: deque[bytes] = deque()
-        self._held = 0
+        self._buffered = 0
         self.started = False
-        feed.readers.add(self)
+        shared.subscriptions.add(self)
 
-    def __aiter__(self) -> "Reader":
+    def __aiter__(self) -> "Subscription":
         return self
 
     async def __anext__(self) -> bytes:
         self.started = True
         while not self._chunks:
-            if self.feed.download.finished:
+            if self.shared.download.finished:
                 raise StopAsyncIteration
-            await self.feed.advance(self)
+            await self.shared.advance(self)
         chunk = self._chunks.popleft()
-        self._hold(-len(chunk))
-        self.feed.moved.set()
+        self._add_buffered(-len(chunk))
+        self.shared.progressed.set()
         return chunk
 
     @property
@@ -67,75 +69,77 @@ class Reader:
 
     @property
     def is_full(self) -> bool:
-        return self._held >= WINDOW or (not self.started and self.lane.held >= BACKLOG)
+        return self._buffered >= MAX_LEAD_BYTES or (
+            not self.started and self.buffer.size >= MAX_BACKLOG_BYTES
+        )
 
-    def give(self, chunk: bytes) -> None:
+    def push(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
-        self._hold(len(chunk))
+        self._add_buffered(len(chunk))
 
-    def go_alone(self) -> None:
-        download = self.feed.download
-        self.feed.readers.discard(self)
+    def detach(self) -> None:
+        download = self.shared.download
+        self.shared.subscriptions.discard(self)
         if not self.started:
             self._drop_chunks()
-        self.feed = _Feed(download.fork() if self.started else Download(download.blob))
-        self.feed.readers.add(self)
+        self.shared = SharedDownload(download.fork() if self.started else Download(download.blob))
+        self.shared.subscriptions.add(self)
 
     async def close(self) -> None:
         self._drop_chunks()
-        self.feed.readers.discard(self)
-        self.feed.moved.set()
+        self.shared.subscriptions.discard(self)
+        self.shared.progressed.set()
         # Those yet to start may be queued behind an upload that waits for this connection.
-        if not any(other.started for other in self.feed.readers):
-            await self.feed.pause()
+        if not any(other.started for other in self.shared.subscriptions):
+            await self.shared.pause()
 
     def _drop_chunks(self) -> None:
         self._chunks.clear()
-        self._hold(-self._held)
+        self._add_buffered(-self._buffered)
 
-    def _hold(self, size: int) -> None:
-        self._held += size
-        self.lane.held += size
+    def _add_buffered(self, size: int) -> None:
+        self._buffered += size
+        self.buffer.size += size
 
 
-class _Feed:
+class SharedDownload:
     """Whichever reader runs dry first reads the next chunk for all."""
 
     def __init__(self, download: Download) -> None:
         self.download = download
-        self.readers: set[Reader] = set()
-        self.moved = asyncio.Event()
-        self._turn = asyncio.Lock()
-        self._patience = PATIENCE
+        self.subscriptions: set[Subscription] = set()
+        self.progressed = asyncio.Event()
+        self._lock = asyncio.Lock()
+        self._wait_left = MAX_WAIT_SECONDS
 
-    async def advance(self, leader: Reader) -> None:
-        async with self._turn:
-            if leader.feed is self and leader.is_waiting and not self.download.finished:
-                await self._make_room(leader.lane)
+    async def advance(self, leader: Subscription) -> None:
+        async with self._lock:
+            if leader.shared is self and leader.is_waiting and not self.download.finished:
+                await self._make_room(leader.buffer)
                 chunk = await self.download.read(leader.source)
-                for reader in self.readers:
-                    reader.give(chunk)
+                for each in self.subscriptions:
+                    each.push(chunk)
 
     async def pause(self) -> None:
-        async with self._turn:
+        async with self._lock:
             await self.download.close()
 
-    async def _make_room(self, own: Lane) -> None:
-        while full := [reader for reader in self.readers if reader.is_full]:
+    async def _make_room(self, own: DestinationBuffer) -> None:
+        while full := [each for each in self.subscriptions if each.is_full]:
             # One that is queued in the leader's own lane may be waiting for the leader to end.
-            others = [reader.lane for reader in full if reader.started or reader.lane is not own]
-            if self._patience > 0 and not all(lane.lags for lane in others):
-                await self._wait_for_movement()
+            others = [each.buffer for each in full if each.started or each.buffer is not own]
+            if self._wait_left > 0 and not all(buffer.lags for buffer in others):
+                await self._wait_for_progress()
                 continue
-            for lane in others:
-                lane.lags = True
-            for reader in full:
-                reader.go_alone()
+            for buffer in others:
+                buffer.lags = True
+            for each in full:
+                each.detach()
 
-    async def _wait_for_movement(self) -> None:
+    async def _wait_for_progress(self) -> None:
         started = time.monotonic()
-        self.moved.clear()
+        self.progressed.clear()
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(self._patience, 0.05)):  # a lane may clear elsewhere
-                await self.moved.wait()
-        self._patience -= time.monotonic() - started
+            async with asyncio.timeout(min(self._wait_left, 0.05)):  # a lane may clear elsewhere
+                await self.progressed.wait()
+        self._wait_left -= time.monotonic() - started

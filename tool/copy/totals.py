@@ -6,7 +6,7 @@ from tool.protocol.events import Emit, Event, Finished, Image, Progress, Selecte
 from tool.units import format_duration, format_size
 
 
-class Tally:
+class Totals:
     """Counts the events that pass through it, and the bytes that it is told of."""
 
     def __init__(self, emit: Emit) -> None:
@@ -15,7 +15,7 @@ class Tally:
         self._images = self._unresolved = 0
         self._shown: Progress | None = None
         self.bytes_sent = self.bytes_saved = 0
-        self.bytes_waiting = self.bytes_moving = 0  # of unfinished blobs: in all, and so far
+        self.bytes_pending = self.bytes_streamed = 0  # of unfinished blobs: in all, and so far
 
     def emit(self, event: Event) -> None:
         match event:
@@ -31,8 +31,8 @@ class Tally:
         progress = Progress(
             self._outcomes.total(),
             self._images,
-            self.bytes_sent + self.bytes_moving,
-            self.bytes_sent + self.bytes_waiting,
+            self.bytes_sent + self.bytes_streamed,
+            self.bytes_sent + self.bytes_pending,
             self.bytes_sent,
             self.bytes_saved,
         )

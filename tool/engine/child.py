@@ -14,13 +14,13 @@ def main() -> NoReturn:
     print_json(Log(f"transship-sync {__version__}"))
 
     # Imported only now, so that the first line is on the page while these load.
-    from tool.engine.process import Ending, run_until_stopped
+    from tool.engine.process import ProcessResult, run_until_stopped
     from tool.protocol.spec import JobSpec
 
     try:
-        ending = run_until_stopped(JobSpec.parse(pipe.job), print_json, pipe)
+        result = run_until_stopped(JobSpec.parse(pipe.job), print_json, pipe)
     except ConfigError as error:
-        ending = Ending(Finished.refused(error))
-    if not ending.stopped_by:  # with no closing event, the portal takes the job up again
-        print_json(ending.finished)
-    ending.exit()
+        result = ProcessResult(Finished.refused(error))
+    if not result.stopped_by:  # with no closing event, the portal takes the job up again
+        print_json(result.finished)
+    result.exit()

@@ -4,7 +4,7 @@ from tool.errors import DnsError, GaveUpError, SignInError, TlsError, ToolError,
 from tool.oci.reference import Location, is_repository
 from tool.protocol.events import Emit, Finished, Inspected
 from tool.stores.base import Store
-from tool.stores.pool import Stores
+from tool.stores.pool import StorePool
 from tool.units import count
 
 _RESULTS: dict[type[ToolError], str] = {
@@ -15,7 +15,7 @@ _RESULTS: dict[type[ToolError], str] = {
 }
 
 
-async def inspect(stores: Stores, registry: Location, emit: Emit) -> Finished:
+async def inspect(stores: StorePool, registry: Location, emit: Emit) -> Finished:
     try:
         store = stores.store(registry)
         await store.check()
@@ -23,11 +23,11 @@ async def inspect(stores: Stores, registry: Location, emit: Emit) -> Finished:
         cause = error.last if isinstance(error, GaveUpError) else error
         emit(Inspected(_RESULTS.get(type(cause), "error"), None, str(error), "error"))
         return Finished(f"The connection to {registry} failed.", failed=1, level="error")
-    emit(await _look_inside(store))
+    emit(await _list_catalog(store))
     return Finished(f"The connection to {registry} works.")
 
 
-async def _look_inside(store: Store) -> Inspected:
+async def _list_catalog(store: Store) -> Inspected:
     try:
         names = sorted(filter(is_repository, await store.catalog()))
     except ToolError as error:

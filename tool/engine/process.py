@@ -15,7 +15,7 @@ from tool.protocol.spec import JobSpec
 _left_open = AsyncExitStack()  # the end of the process closes them sooner
 
 
-class Ending(NamedTuple):
+class ProcessResult(NamedTuple):
     finished: Finished
     stopped_by: int = 0  # a signal
 
@@ -29,7 +29,7 @@ class Ending(NamedTuple):
         os._exit(0 if self.finished.succeeded else 1)
 
 
-def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) -> Ending:
+def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) -> ProcessResult:
     """SIGTERM and Ctrl-C cancel the work, which then has a moment to tidy up."""
     dial_ahead(job)
 
@@ -38,12 +38,12 @@ def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) 
     import uvloop
 
     from tool.engine import runner
-    from tool.protocol.checkpoints import Checkpoints
+    from tool.protocol.checkpoints import CheckpointWaiter
 
-    checkpoint = Checkpoints(pipe, emit).reach if pipe else runner.no_checkpoint
+    wait_until_stored = CheckpointWaiter(pipe, emit).wait_until_stored if pipe else runner.no_wait
     # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.
     loop = uvloop.new_event_loop()
-    task, received = loop.create_task(runner.run(job, emit, _left_open, checkpoint)), [0]
+    task, received = loop.create_task(runner.run(job, emit, _left_open, wait_until_stored)), [0]
 
     def stop(number: int) -> None:
         received.append(number)
@@ -58,4 +58,4 @@ def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) 
         finished = loop.run_until_complete(task)
     except asyncio.CancelledError:
         finished = Finished("Stopped.", error="Stopped.", level="error")
-    return Ending(finished, received[-1])
+    return ProcessResult(finished, received[-1])

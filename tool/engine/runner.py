@@ -4,76 +4,89 @@ import asyncio
 import time
 from contextlib import AsyncExitStack, closing
 
-from tool.cache import Hints
-from tool.copy.image_copier import Checkpoint, Copier
-from tool.copy.totals import Tally
+from tool.cache import Cache
+from tool.copy.image_copier import ImageCopier, WaitUntilStored
+from tool.copy.totals import Totals
 from tool.engine.inspection import inspect
 from tool.errors import ToolError
 from tool.http.retry import Retries
 from tool.protocol.events import Chosen, Emit, Finished, Selected
 from tool.protocol.spec import JobSpec
-from tool.select.reporter import Report
-from tool.select.selector import Chooser
-from tool.stores.pool import Stores
-from tool.tasks import spawn, spawning
+from tool.select.reporter import SelectionReporter
+from tool.select.selector import Selector
+from tool.stores.pool import StorePool
+from tool.tasks import spawn, task_scope
 from tool.units import count
 
 PROGRESS_SECONDS = 0.25
 
 
-async def no_checkpoint() -> None:
+async def no_wait() -> None:
     """Where nobody stores the events, there is nothing to wait for."""
 
 
 async def run(
-    job: JobSpec, emit: Emit, connections: AsyncExitStack, checkpoint: Checkpoint = no_checkpoint
+    job: JobSpec,
+    emit: Emit,
+    connections: AsyncExitStack,
+    wait_until_stored: WaitUntilStored = no_wait,
 ) -> Finished:
     """Returns the closing event. A sync that is cancelled returns one too, with its counts.
 
     Closing the connections is left to the caller, as that waits for any DNS lookup under way.
     """
-    with closing(Hints(job.cache)) as hints:
-        stores = Stores(job, Retries(job.retries if job.action == "sync" else 0, emit), hints)
+    with closing(Cache(job.cache)) as cache:
+        stores = StorePool(job, Retries(job.retries if job.action == "sync" else 0, emit), cache)
         connections.push_async_callback(stores.close)
         if job.action == "sync":
-            return await _sync(job, stores, hints, Tally(emit), checkpoint)
-        async with spawning():
+            return await _sync(job, stores, cache, Totals(emit), wait_until_stored)
+        async with task_scope():
             return await inspect(stores, next(iter(job.registries)), emit)
 
 
 async def _sync(
-    job: JobSpec, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+    job: JobSpec,
+    stores: StorePool,
+    cache: Cache,
+    totals: Totals,
+    wait_until_stored: WaitUntilStored,
 ) -> Finished:
     started, error = time.monotonic(), ""
     try:
-        async with spawning():
-            await _choose_and_copy(job, stores, hints, tally, checkpoint)
-    except ToolError as refusal:
-        error = str(refusal)
+        async with task_scope():
+            await _select_and_copy(job, stores, cache, totals, wait_until_stored)
+    except ToolError as failure:
+        error = str(failure)
     except asyncio.CancelledError:
         error = "Stopped."
-    tally.show_progress()
-    return tally.finished(time.monotonic() - started, job.dry_run, error)
+    totals.show_progress()
+    return totals.finished(time.monotonic() - started, job.dry_run, error)
 
 
-async def _choose_and_copy(
-    job: JobSpec, stores: Stores, hints: Hints, tally: Tally, checkpoint: Checkpoint
+async def _select_and_copy(
+    job: JobSpec,
+    stores: StorePool,
+    cache: Cache,
+    totals: Totals,
+    wait_until_stored: WaitUntilStored,
 ) -> None:
     for location in job.sources() | job.destinations():
         stores.store(location)  # each starts to connect
-    copier = Copier(job, stores, hints, tally, checkpoint)
-    chooser = Chooser(job, stores, hints, Report(tally.emit, job.dry_run), copier.look_ahead)
-    choices = await chooser.choose()
-    for image, resolved in choices:
-        tally.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
-    tally.emit(Selected(len(choices), f"Chose {count(len(choices), 'image')}"))
-    await checkpoint()
-    spawn(_keep_up(tally, hints))
-    await copier.copy(choices)
+    copier = ImageCopier(job, stores, cache, totals, wait_until_stored)
+    selector = Selector(
+        job, stores, cache, SelectionReporter(totals.emit, job.dry_run), copier.look_ahead
+    )
+    selected = await selector.select()
+    for image, resolved in selected:
+        totals.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
+    totals.emit(Selected(len(selected), f"Chose {count(len(selected), 'image')}"))
+    await wait_until_stored()
+    spawn(_report_periodically(totals, cache))
+    await copier.copy(selected)
 
 
-async def _keep_up(tally: Tally, hints: Hints) -> None:
+async def _report_periodically(totals: Totals, cache: Cache) -> None:
     while True:
-        tally.show_progress()
-        hints.save()  # a run that is killed still tells the next where its blobs went
+        totals.show_progress()
+        cache.save()  # a run that is killed still tells the next where its blobs went
         await asyncio.sleep(PROGRESS_SECONDS)

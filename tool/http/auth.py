@@ -6,20 +6,20 @@ import time
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
-from tool.cache import Hints
+from tool.cache import Cache
 from tool.errors import DeniedError, SignInError, StoreError, TransientError
 from tool.http.credentials import Credentials, credentials_for
 from tool.http.messages import REDIRECTS, Request, Response, Scopes
-from tool.http.preconnect import realm_hint
-from tool.http.response_errors import refusal
+from tool.http.preconnect import realm_cache_key
+from tool.http.response_errors import error_from_response
 from tool.http.transport import Transport
 from tool.http.urls import Url
 from tool.oci.manifest import parse_object
 from tool.protocol.spec import RegistrySettings
-from tool.tasks import Once, shared, spawn
+from tool.tasks import Once, spawn, wait_shared
 
 MAX_TOKEN_REPLY = 2**20
-UNPROVEN_AT_ONCE = 3
+UNVERIFIED_AT_ONCE = 3
 
 
 class Challenge(NamedTuple):
@@ -43,20 +43,20 @@ class Challenge(NamedTuple):
         return cls(response.url, "", "", ()) if "basic" in offers.lower() else None
 
 
-class SignIn:
+class Authenticator:
     """Credentials that the registry refuses are not tried again."""
 
     def __init__(
-        self, host: str, settings: RegistrySettings, transport: Transport, hints: Hints
+        self, host: str, settings: RegistrySettings, transport: Transport, cache: Cache
     ) -> None:
         self._host = host
         self._settings = settings
         self._transport = transport
-        self._hints = hints
+        self._cache = cache
         self._load = Once[int, Credentials](lambda _: credentials_for(host, settings))
         self._generation = 0
-        self._proven = False
-        self._unproven = asyncio.Semaphore(UNPROVEN_AT_ONCE)
+        self._verified = False
+        self._unverified = asyncio.Semaphore(UNVERIFIED_AT_ONCE)
         self._check: asyncio.Task[None] | None = None
         self.credentials = Credentials()
         self.challenge: Challenge | None = None
@@ -67,22 +67,22 @@ class SignIn:
 
     async def basic(self) -> str:
         await self._ready()
-        if self.credentials and not self._proven:
+        if self.credentials and not self._verified:
             await self.check()
         return self.credentials.basic
 
     async def token(self, scopes: Scopes) -> tuple[str, float]:
         """An Authorization header for the scopes, and the time at which to renew it."""
-        if self._proven:
+        if self._verified:
             return await self._checked_token(scopes)
-        async with self._unproven:
+        async with self._unverified:
             return await self._checked_token(scopes)
 
     async def check(self) -> None:
         """Tells a wrong password, which raises SignInError, from a lack of rights."""
         if not self._check or (self._check.done() and not self._refused):
             self._check = spawn(self._run_check())
-        await shared(self._check)
+        await wait_shared(self._check)
 
     @property
     def _refused(self) -> bool:
@@ -91,7 +91,7 @@ class SignIn:
 
     async def _ready(self) -> None:
         if self._check and (self._refused or not self._check.done()):
-            await shared(self._check)
+            await wait_shared(self._check)
         self.credentials = await self._load(self._generation)
 
     async def _checked_token(self, scopes: Scopes) -> tuple[str, float]:
@@ -105,19 +105,19 @@ class SignIn:
             if used == self.credentials:
                 raise
             token = await self._fetch_token(scopes)
-        self._proven = True
+        self._verified = True
         return token
 
     async def _run_check(self) -> None:
-        if self._proven and self._settings.helper:  # its passwords expire
+        if self._verified and self._settings.helper:  # its passwords expire
             self._generation += 1
         self.credentials = await self._load(self._generation)
         try:
             await self._try_credentials()
         except DeniedError as error:
-            if error.status == 401 or not self._proven:
+            if error.status == 401 or not self._verified:
                 raise SignInError(self._refusal(error), error.status) from None
-        self._proven = True
+        self._verified = True
 
     async def _try_credentials(self) -> None:
         assert self.challenge
@@ -127,7 +127,7 @@ class SignIn:
         request = Request("GET", self.challenge.asked_at, "sign in")
         with await self._transport.send(request, self.credentials.basic) as response:
             if response.status in (401, 429) or response.status >= 500:
-                raise await refusal(response, self.secrets())
+                raise await error_from_response(response, self.secrets())
 
     def _refusal(self, error: DeniedError) -> str:
         if not self.credentials:
@@ -153,7 +153,7 @@ class SignIn:
                 if response.status == 200:
                     return await response.read(MAX_TOKEN_REPLY)
                 if request.body or response.status not in REDIRECTS:
-                    raise await refusal(response, self.secrets())
+                    raise await error_from_response(response, self.secrets())
             request = request._replace(url=response.link(response.header("Location")))
         raise StoreError("The token service redirects too many times.")
 
@@ -182,5 +182,5 @@ class SignIn:
                 f"{self._host} asks for a sign-in without TLS at {realm.host}, "
                 "and is not declared insecure."
             )
-        self._hints.set(realm_hint(self._host), realm.origin)
+        self._cache.set(realm_cache_key(self._host), realm.origin)
         return realm

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
-from tool.cache import Hints
+from tool.cache import Cache
 from tool.errors import (
     DeniedError,
     DnsError,
@@ -13,17 +13,17 @@ from tool.errors import (
     ToolError,
     TransientError,
 )
-from tool.http.auth import Challenge, SignIn
-from tool.http.limits import Gate, Limits
+from tool.http.auth import Authenticator, Challenge
+from tool.http.limits import HostLimits, Limiter
 from tool.http.messages import REDIRECTS, SMALL_REPLY, Request, Response, Stream
-from tool.http.response_errors import refusal
+from tool.http.response_errors import error_from_response
 from tool.http.retry import Retries
-from tool.http.tokens import Token, Tokens
+from tool.http.tokens import BearerToken, TokenPool
 from tool.http.transport import Transport
 from tool.http.urls import Url, api_root
 from tool.protocol.events import Log
 from tool.protocol.spec import RegistrySettings
-from tool.tasks import shared, spawn
+from tool.tasks import spawn, wait_shared
 
 NEAR_SECONDS = 0.03
 EARLY_CONNECTIONS = 8
@@ -39,9 +39,9 @@ class Client:
         self,
         host: str,
         settings: RegistrySettings,
-        limits: Limits,
+        limits: HostLimits,
         retries: Retries,
-        hints: Hints,
+        cache: Cache,
         idle: float,
     ) -> None:
         self.host = host
@@ -49,18 +49,18 @@ class Client:
         self.retries = retries
         self._insecure = settings.insecure
         self._transport = Transport(settings, idle)
-        self._sign_in = SignIn(host, settings, self._transport, hints)
-        self.tokens = Tokens(self._sign_in)
+        self._authenticator = Authenticator(host, settings, self._transport, cache)
+        self.tokens = TokenPool(self._authenticator)
         self._root = api_root(host, settings.plain_http)
         self._expected = 0
         self._warned = False
-        self._greeting = spawn(retries.run(self._greet))
+        self._discovery = spawn(retries.run(self._discover))
         if not settings.insecure:  # or its scheme is not known yet
             spawn(self._open_connections())
 
     async def url(self, path: str) -> Url:
         """The address of a path below /v2/, once the registry has said how to sign in."""
-        await shared(self._greeting)
+        await wait_shared(self._discovery)
         return self._root.plus(path)
 
     async def send(self, request: Request, limit: int = SMALL_REPLY) -> Response:
@@ -68,53 +68,53 @@ class Client:
         return await self.retries.run(lambda: self.send_once(request, limit))
 
     async def send_once(self, request: Request, limit: int = SMALL_REPLY) -> Response:
-        async with self.limits.gate.turn(request):
-            return await self.send_admitted(request, limit)
+        async with self.limits.limiter.slot(request):
+            return await self.send_in_slot(request, limit)
 
-    async def send_admitted(self, request: Request, limit: int = SMALL_REPLY) -> Response:
+    async def send_in_slot(self, request: Request, limit: int = SMALL_REPLY) -> Response:
         """One attempt, for a caller that is through the gate."""
         try:
-            with await self._open(request, self.limits.gate) as response:
+            with await self._open(request, self.limits.limiter) as response:
                 await response.read(limit)
                 return response
         except ToolError as error:
-            raise self.placed(error, request) from None
+            raise self.with_context(error, request) from None
 
     async def download(self, request: Request, offset: int) -> AsyncGenerator[bytes]:
         """One attempt at a body from an offset on, whether or not the server honours Range."""
         headers = {"Range": f"bytes={offset}-"} if offset else {}
         request = request._replace(headers=headers, urgent=True)  # an upload is waiting for it
-        gate = self.limits.download_gate
+        limiter = self.limits.download_limiter
         try:
-            async with gate.turn(request):
-                with await self._open(request, gate) as response:
+            async with limiter.slot(request):
+                with await self._open(request, limiter) as response:
                     skip = 0 if response.status == 206 else offset
                     async for chunk in self.limits.bandwidth.pace(response.chunks):
                         if skip < len(chunk):
                             yield chunk[skip:]
                         skip = max(0, skip - len(chunk))
         except ToolError as error:
-            raise self.placed(error, request) from None
+            raise self.with_context(error, request) from None
 
-    def placed(self, error: ToolError, request: Request) -> ToolError:
+    def with_context(self, error: ToolError, request: Request) -> ToolError:
         return error.during(f"{request.purpose} at {self.host}")
 
-    def warm_up(self, requests: int) -> None:
+    def expect_requests(self, requests: int) -> None:
         """Opens connections for this many more requests, while sign-in is on its way."""
         self._expected += requests
 
     async def check(self) -> None:
         """Raises unless a registry answers here and takes the credentials."""
         request = Request("GET", await self.url(""), "find the registry API")
-        if self._sign_in.challenge:
-            await self._sign_in.check()
+        if self._authenticator.challenge:
+            await self._authenticator.check()
         else:
             await self.send(request)
 
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _greet(self) -> None:
+    async def _discover(self) -> None:
         """Learns the scheme, the distance and the way to sign in."""
         root = self._root
         try:
@@ -125,26 +125,26 @@ class Client:
             root = api_root(self.host, plain_http=True)
             response = await self._ping(root)
         self._root = root
-        self._sign_in.challenge = Challenge.of(response)
-        self.limits.gate.fit(response.seconds, self._transport.multiplexes(root))
+        self._authenticator.challenge = Challenge.of(response)
+        self.limits.limiter.adapt(response.seconds, self._transport.multiplexes(root))
 
     async def _open_connections(self) -> None:
         """For the first large blobs, while a far host has yet to answer. A near one gets none."""
         await asyncio.sleep(NEAR_SECONDS)
-        for opened in range(min(EARLY_CONNECTIONS, self.limits.gate.limit - 1)):
-            if self._greeting.done() or not opened < self._expected < LONG_JOB:
+        for opened in range(min(EARLY_CONNECTIONS, self.limits.limiter.limit - 1)):
+            if self._discovery.done() or not opened < self._expected < LONG_JOB:
                 return
-            spawn(self._ping(self._root, bulky=True))
+            spawn(self._ping(self._root, large=True))
             await asyncio.sleep(HANDSHAKE_SECONDS)
 
-    async def _ping(self, root: Url, bulky: bool = False) -> Response:
-        request = Request("GET", root, "", bulky=bulky)
+    async def _ping(self, root: Url, large: bool = False) -> Response:
+        request = Request("GET", root, "", large=large)
         try:
-            async with self.limits.gate.turn(request):
+            async with self.limits.limiter.slot(request):
                 with await self._transport.send(request) as response:
-                    error = await refusal(response, ())
+                    error = await error_from_response(response, ())
                 if isinstance(error, ThrottledError):
-                    self._slow_down(self.limits.gate, error)
+                    self._slow_down(self.limits.limiter, error)
             if response.status == 400 and "HTTPS" in str(error):
                 raise TlsError("It speaks TLS, but is declared as plain HTTP.")
             if isinstance(error, TransientError):
@@ -153,16 +153,16 @@ class Client:
             raise failure.during(f"connect to {self.host}") from None
         return response
 
-    async def _open(self, request: Request, gate: Gate) -> Response:
+    async def _open(self, request: Request, limiter: Limiter) -> Response:
         try:
-            response = await self._signed_in(request)
+            response = await self._send_authenticated(request)
         except ThrottledError as error:
-            self._slow_down(gate, error)
+            self._slow_down(limiter, error)
             raise
-        gate.succeeded(response.seconds, self._transport.multiplexes(self._root))
+        limiter.succeeded(response.seconds, self._transport.multiplexes(self._root))
         return response
 
-    async def _signed_in(self, request: Request) -> Response:
+    async def _send_authenticated(self, request: Request) -> Response:
         for _ in range(MAX_SIGN_INS):
             header, token = await self._authorization(request)
             response = await self._follow(request, header)
@@ -172,27 +172,29 @@ class Client:
                 return response
             own = response.url.origin == self._root.origin
             with response:  # what a storage service says may quote a signed URL's parts
-                error = await refusal(response, self._sign_in.secrets(header), verbatim=own)
-            if not (own and await self._may_sign_in_anew(request, response, header, token)):
+                error = await error_from_response(
+                    response, self._authenticator.secrets(header), verbatim=own
+                )
+            if not (own and await self._can_reauthenticate(request, response, header, token)):
                 break
             if isinstance(request.body, Stream):
                 raise TransientError(f"The sign-in ran out ({error}).")
-        if response.status == 401 and own and not self._sign_in.credentials:
+        if response.status == 401 and own and not self._authenticator.credentials:
             message = f"{error.sentence} No user name and password were given."
             raise DeniedError(message, 401, error.code)
         raise error
 
-    async def _authorization(self, request: Request) -> tuple[str, Token | None]:
-        challenge = self._sign_in.challenge
+    async def _authorization(self, request: Request) -> tuple[str, BearerToken | None]:
+        challenge = self._authenticator.challenge
         if not challenge:
             return "", None
         if not challenge.realm:
-            return await self._sign_in.basic(), None
+            return await self._authenticator.basic(), None
         token = await self.tokens.get(request.scopes)
         return token.header, token
 
-    async def _may_sign_in_anew(
-        self, request: Request, response: Response, header: str, token: Token | None
+    async def _can_reauthenticate(
+        self, request: Request, response: Response, header: str, token: BearerToken | None
     ) -> bool:
         challenge = Challenge.of(response)
         if token:
@@ -202,10 +204,10 @@ class Client:
         if not challenge:
             return False
         if not header:
-            self._sign_in.challenge = self._sign_in.challenge or challenge
-            return bool(challenge.realm or await self._sign_in.basic())
-        await self._sign_in.check()
-        return self._sign_in.credentials.basic != header
+            self._authenticator.challenge = self._authenticator.challenge or challenge
+            return bool(challenge.realm or await self._authenticator.basic())
+        await self._authenticator.check()
+        return self._authenticator.credentials.basic != header
 
     async def _follow(self, request: Request, header: str) -> Response:
         for _ in range(MAX_REDIRECTS + 1):
@@ -218,8 +220,8 @@ class Client:
             request = request._replace(url=response.link(response.header("Location")))
         raise StoreError(f"The registry redirects more than {MAX_REDIRECTS} times.")
 
-    def _slow_down(self, gate: Gate, error: ThrottledError) -> None:
-        gate.slow_down(error)
+    def _slow_down(self, limiter: Limiter, error: ThrottledError) -> None:
+        limiter.slow_down(error)
         if not self._warned:
             self._warned = True
             self.retries.emit(

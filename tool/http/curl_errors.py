@@ -9,7 +9,7 @@ from tool.http.preconnect import proxy_for
 from tool.http.urls import ILLEGAL_ADDRESS, Url
 
 
-def failure(curl: pycurl.Curl, url: Url, code: int, words: str = "") -> StoreError:
+def error_from_curl(curl: pycurl.Curl, url: Url, code: int, words: str = "") -> StoreError:
     reason = words.rpartition(":")[2].strip()
     if (status := curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
         return UnreachableError(f"The proxy answered HTTP {status}.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pycurl
 
 from tool.errors import TransientError
-from tool.http.curl_errors import failure
+from tool.http.curl_errors import error_from_curl
 from tool.http.messages import Request, Response, Stream
 from tool.units import format_duration
 
@@ -31,7 +31,7 @@ class Exchange:
         self._change: asyncio.Future[None] | None = None
         curl.setopt(pycurl.HEADERFUNCTION, self._heads.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
-        if request.bulky:
+        if request.large:
             curl.setopt(pycurl.BUFFERSIZE, BUFFER_SIZE)
         if isinstance(request.body, Stream):
             curl.setopt(pycurl.UPLOAD, True)
@@ -43,12 +43,12 @@ class Exchange:
         self._transfer.add_done_callback(self._wake)
 
     async def response(self) -> Response:
-        started, patience, body = time.monotonic(), self._idle, self._request.body
+        started, timeout, body = time.monotonic(), self._idle, self._request.body
         if isinstance(body, Stream):
             await self._upload(body)
             # Buffers have yet to drain, and the registry to move the blob into place.
-            patience += min(body.size / 100_000, 9 * self._idle)
-        await self._until(self._has_answer, patience)
+            timeout += min(body.size / 100_000, 9 * self._idle)
+        await self._until(self._has_answer, timeout)
         status = self._curl.getinfo(pycurl.RESPONSE_CODE)
         if not self._received and (status < 200 or self._heads[-1].strip()):  # no whole head
             self._raise_failure()
@@ -91,12 +91,12 @@ class Exchange:
     def _has_answer(self) -> bool:
         return bool(self._received) or self._transfer.done()
 
-    async def _until(self, ready: Callable[[], bool], patience: float) -> None:
+    async def _until(self, ready: Callable[[], bool], timeout: float) -> None:
         """Fails once nothing has moved for that long."""
         loop = asyncio.get_running_loop()
         while not ready():
             sent, self._change = self._curl.getinfo(pycurl.SIZE_UPLOAD_T), loop.create_future()
-            timer = loop.call_later(patience, self._wake)
+            timer = loop.call_later(timeout, self._wake)
             try:
                 await self._change
             finally:
@@ -125,8 +125,8 @@ class Exchange:
         self._held += len(data)
         return None
 
-    def _give(self, most: int) -> memoryview | int:
-        piece, self._unsent = self._unsent[:most], self._unsent[most:]
+    def _give(self, limit: int) -> memoryview | int:
+        piece, self._unsent = self._unsent[:limit], self._unsent[limit:]
         if not piece:
             self._paused = True
             return pycurl.READFUNC_PAUSE
@@ -136,4 +136,4 @@ class Exchange:
 
     def _raise_failure(self) -> None:
         if error := self._transfer.exception():
-            raise failure(self._curl, self._request.url, *error.args)
+            raise error_from_curl(self._curl, self._request.url, *error.args)

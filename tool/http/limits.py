@@ -11,26 +11,26 @@ from tool.http.messages import Request
 from tool.protocol.spec import RegistrySettings
 from tool.units import format_duration
 
-FEWEST_CONNECTIONS = 10
-MOST_CONNECTIONS = 64
-ALL_CONNECTIONS = 160  # over all hosts: each holds buffers
-REQUESTS_A_SECOND = 1000
-ENOUGH_ANSWERS = 32
+MIN_CONNECTIONS = 10
+MAX_CONNECTIONS = 64
+MAX_TOTAL_CONNECTIONS = 160  # over all hosts: each holds buffers
+REQUESTS_PER_SECOND = 1000
+MIN_LATENCY_SAMPLES = 32
 FIRST_PAUSE = 0.2
-LONGEST_WAIT = 300
-MOST_PAUSES = 9
+MAX_WAIT_SECONDS = 300
+MAX_PAUSES = 9
 QUIET_SECONDS = 10
 
 
-class Gate:
+class Limiter:
     """Admits requests in turn. When the host says 429, all of them wait, then fewer go."""
 
     def __init__(self, connections: int | None, hosts: int) -> None:
-        share = min(MOST_CONNECTIONS, ALL_CONNECTIONS // hosts)
-        self._most = connections or max(FEWEST_CONNECTIONS, share)
+        share = min(MAX_CONNECTIONS, MAX_TOTAL_CONNECTIONS // hosts)
+        self._max = connections or max(MIN_CONNECTIONS, share)
         self._is_fixed = bool(connections)
-        self.limit = self._ceiling = self._most
-        self._connections = asyncio.Semaphore(self._most)
+        self.limit = self._ceiling = self._max
+        self._connections = asyncio.Semaphore(self._max)
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
@@ -41,31 +41,31 @@ class Gate:
         self._floor = 1
         self._closed: StoreError | None = None
 
-    def fit(self, latency: float, multiplexed: bool) -> None:
+    def adapt(self, latency: float, multiplexed: bool) -> None:
         """A far host takes more requests at once than a near one to see the same rate of them.
 
         One that multiplexes takes twice as many, as they cost it no connections.
         """
         if self.limit == self._ceiling and not self._is_fixed:
-            wanted = max(FEWEST_CONNECTIONS, min(self._most, int(latency * REQUESTS_A_SECOND)))
+            wanted = max(MIN_CONNECTIONS, min(self._max, int(latency * REQUESTS_PER_SECOND)))
             self.limit = self._ceiling = wanted * (2 if multiplexed else 1)
             self._admit()
 
     @asynccontextmanager
-    async def turn(self, request: Request) -> AsyncIterator[None]:
+    async def slot(self, request: Request) -> AsyncIterator[None]:
         """Urgent requests, which others wait for, go before the ordinary ones."""
-        if request.bulky:
+        if request.large:
             await self._connections.acquire()
-        turn = asyncio.get_running_loop().create_future()
-        (self._urgent if request.urgent else self._waiting).append(turn)
+        admitted = asyncio.get_running_loop().create_future()
+        (self._urgent if request.urgent else self._waiting).append(admitted)
         self._admit()
         try:
-            await turn
+            await admitted
             yield
         finally:
-            if request.bulky:
+            if request.large:
                 self._connections.release()
-            if turn.done() and not turn.cancelled() and not turn.exception():
+            if admitted.done() and not admitted.cancelled() and not admitted.exception():
                 self._active -= 1
                 self._admit()
 
@@ -73,8 +73,8 @@ class Gate:
         self._pauses = 0
         # By the quickest answer: the others also measure the load that we cause.
         self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
-        if self._answers >= ENOUGH_ANSWERS:
-            self.fit(self._quickest, multiplexed)
+        if self._answers >= MIN_LATENCY_SAMPLES:
+            self.adapt(self._quickest, multiplexed)
         if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
             self.limit += 1
 
@@ -83,11 +83,11 @@ class Gate:
         now = time.monotonic()
         if now >= self._resume_at:
             self._pauses += 1
-            self.limit = min(self.limit, max(self._active, FEWEST_CONNECTIONS))
+            self.limit = min(self.limit, max(self._active, MIN_CONNECTIONS))
             self._floor = max(1, min(self.limit // 2, 4))
         self.limit = max(self._floor, self.limit - 1)
         wait = max(refusal.wait or 0, FIRST_PAUSE * 2 ** (self._pauses - 1))
-        if wait > LONGEST_WAIT or self._pauses > MOST_PAUSES:
+        if wait > MAX_WAIT_SECONDS or self._pauses > MAX_PAUSES:
             asks = (
                 f"asks for a wait of {format_duration(wait)}" if refusal.wait else "keeps refusing"
             )
@@ -103,14 +103,14 @@ class Gate:
 
     def _admit(self) -> None:
         while (queue := self._urgent or self._waiting) and (self._closed or self._has_room()):
-            turn = queue.popleft()
-            if turn.cancelled():
+            admitted = queue.popleft()
+            if admitted.cancelled():
                 continue
             if self._closed:
-                turn.set_exception(self._closed.with_traceback(None))
+                admitted.set_exception(self._closed.with_traceback(None))
             else:
                 self._active += 1
-                turn.set_result(None)
+                admitted.set_result(None)
 
     def _has_room(self) -> bool:
         return self._active < self.limit and time.monotonic() >= self._resume_at
@@ -137,11 +137,11 @@ class Bandwidth:
                 yield piece
 
 
-class Limits:
+class HostLimits:
     """The limits on one host, shared by all the users that a job has there."""
 
     def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
         self.bandwidth = Bandwidth(settings.bandwidth)
-        self.gate = Gate(settings.connections, hosts)
+        self.limiter = Limiter(settings.connections, hosts)
         # An upload holds its turn while it waits for the download that feeds it.
-        self.download_gate = Gate(settings.connections, hosts) if written_to else self.gate
+        self.download_limiter = Limiter(settings.connections, hosts) if written_to else self.limiter

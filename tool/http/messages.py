@@ -29,7 +29,7 @@ class Request(NamedTuple):
     headers: Mapping[str, str] = {}
     body: bytes | Stream | None = None
     urgent: bool = False
-    bulky: bool = False  # it moves so much that it needs a connection to itself
+    large: bool = False  # it moves so much that it needs a connection to itself
 
     def with_query(self, query: str) -> "Request":
         return self._replace(url=self.url.with_query(query))

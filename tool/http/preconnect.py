@@ -6,16 +6,16 @@ import threading
 from contextlib import closing, suppress
 from functools import cache
 
-from tool.cache import Hints
+from tool.cache import Cache
 from tool.errors import StoreError
 from tool.http.urls import Url, api_root
 from tool.protocol.spec import JobSpec
 
-MOST_DIALS = 16
-DIAL_SECONDS = 0.4  # then libcurl takes over, which races addresses and names what went wrong
+MAX_HOSTS = 16
+PRECONNECT_SECONDS = 0.4  # then libcurl takes over, which races addresses and names what went wrong
 
 
-class Dial(threading.Thread):
+class ConnectThread(threading.Thread):
     def __init__(self, url: Url) -> None:
         super().__init__(daemon=True)
         self._address = url.host.strip("[]"), url.port
@@ -23,32 +23,32 @@ class Dial(threading.Thread):
 
     def run(self) -> None:
         with suppress(OSError, UnicodeError):
-            self.connection = socket.create_connection(self._address, DIAL_SECONDS)
+            self.connection = socket.create_connection(self._address, PRECONNECT_SECONDS)
 
 
-dials: dict[str, Dial] = {}
+dials: dict[str, ConnectThread] = {}
 """By origin, until a request takes the connection."""
 
 
 def dial_ahead(job: JobSpec) -> None:
     """Importing the engine takes about as long as reaching another region, so do both at once."""
     everywhere = {each.host: job.settings_for(each) for each in job.sources() | job.destinations()}
-    hosts = [host for host in everywhere if not everywhere[host].directory][:MOST_DIALS]
+    hosts = [host for host in everywhere if not everywhere[host].directory][:MAX_HOSTS]
     for host in hosts:
         _dial(api_root(host, everywhere[host].plain_http))
-    with closing(Hints(job.cache)) as hints, suppress(StoreError):
-        for realm in filter(None, (hints.get(realm_hint(host)) for host in hosts)):
+    with closing(Cache(job.cache)) as cache, suppress(StoreError):
+        for realm in filter(None, (cache.get(realm_cache_key(host)) for host in hosts)):
             _dial(Url.parse(realm))
 
 
-def realm_hint(host: str) -> str:
+def realm_cache_key(host: str) -> str:
     """Where its token service was last time. Nothing is sent there until it says so again."""
     return f"realm {host}"
 
 
 def _dial(url: Url) -> None:
     if url.origin not in dials and not proxy_for(url):
-        dials[url.origin] = Dial(url)
+        dials[url.origin] = ConnectThread(url)
         dials[url.origin].start()
 
 

@@ -17,13 +17,15 @@ from tool.errors import (
 )
 from tool.http.messages import Response
 
-_PASSING_STATUSES = {408, 425, 499, 500, 502, 503, 504, *range(520, 525)}
+_TRANSIENT_STATUSES = {408, 425, 499, 500, 502, 503, 504, *range(520, 525)}
 # A lost upload can be opened anew, and a blob that was just sent may take a moment to show.
-_PASSING_CODES = {"BLOB_UPLOAD_UNKNOWN", "BLOB_UPLOAD_INVALID", "MANIFEST_BLOB_UNKNOWN"}
+_TRANSIENT_CODES = {"BLOB_UPLOAD_UNKNOWN", "BLOB_UPLOAD_INVALID", "MANIFEST_BLOB_UNKNOWN"}
 _KINDS = {401: DeniedError, 403: DeniedError, 404: NotFoundError}
 
 
-async def refusal(response: Response, secrets: Iterable[str], verbatim: bool = True) -> StoreError:
+async def error_from_response(
+    response: Response, secrets: Iterable[str], verbatim: bool = True
+) -> StoreError:
     try:
         code, words = _explain(await response.read())
     except (ContentError, TransientError):
@@ -34,7 +36,7 @@ async def refusal(response: Response, secrets: Iterable[str], verbatim: bool = T
     wait = _retry_after(response.header("Retry-After"))
     if status == 429 or (status == 503 and wait is not None):
         return ThrottledError(message, status, wait)
-    if status in _PASSING_STATUSES or code in _PASSING_CODES:
+    if status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES:
         return TransientError(message, status, code)
     return _KINDS.get(status, StoreError)(message, status, code)
 

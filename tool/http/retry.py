@@ -12,12 +12,12 @@ from tool.units import format_duration
 T = TypeVar("T")
 
 FIRST_PAUSE = 0.4
-LONGEST_PAUSE = 20
-MOST_REFUSALS = 10
+MAX_PAUSE = 20
+MAX_REFUSALS = 10
 
 
 class Retries(NamedTuple):
-    most: int
+    limit: int
     emit: Emit
 
     async def run(self, work: Callable[[], Awaitable[T]]) -> T:
@@ -40,14 +40,14 @@ class Attempts:
         """Pauses before the next attempt, or gives up with an error that nothing retries."""
         if isinstance(error, ThrottledError):
             self._refusals += 1
-            if self._refusals > MOST_REFUSALS:
+            if self._refusals > MAX_REFUSALS:
                 raise GaveUpError(error, self._refusals) from None
             # The host's gate makes all wait, but it forgets as soon as another request passes.
             await asyncio.sleep(_pause(self._refusals - 2))
             return
         self._failures += 1
-        most = min(self._retries.most, 1) if isinstance(error, DnsError) else self._retries.most
-        if self._failures > most:
+        limit = min(self._retries.limit, 1) if isinstance(error, DnsError) else self._retries.limit
+        if self._failures > limit:
             raise GaveUpError(error, self._failures) from None
         pause = _pause(self._failures)
         text = f"{error.sentence} Trying again in {format_duration(pause)}."
@@ -57,4 +57,4 @@ class Attempts:
 
 def _pause(attempt: int) -> float:
     longer: float = FIRST_PAUSE * 2.0 ** min(attempt - 1, 20)
-    return min(longer, LONGEST_PAUSE) * random.uniform(0.75, 1.25)
+    return min(longer, MAX_PAUSE) * random.uniform(0.75, 1.25)

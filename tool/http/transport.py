@@ -10,8 +10,8 @@ from tool import __version__
 from tool.errors import TransientError
 from tool.http.exchange import Exchange
 from tool.http.messages import Request, Response, Stream
-from tool.http.preconnect import DIAL_SECONDS, Dial, dials, proxy_for
-from tool.http.trust import authorities_file
+from tool.http.preconnect import PRECONNECT_SECONDS, ConnectThread, dials, proxy_for
+from tool.http.trust import ca_file
 from tool.http.urls import Url
 from tool.protocol.spec import RegistrySettings
 
@@ -39,8 +39,8 @@ class Transport:
         self._pool = pycurl.AsyncCurlMulti()
         self._pool.setopt(pycurl.M_MAXCONNECTS, KEPT_CONNECTIONS)
         self._pool.setopt(pycurl.M_MAX_CONCURRENT_STREAMS, KEPT_CONNECTIONS)
-        self._authorities = authorities_file(settings.ca_bundle)
-        authorities = f"/dev/fd/{self._authorities.fileno()}"
+        self._ca_file = ca_file(settings.ca_bundle)
+        authorities = f"/dev/fd/{self._ca_file.fileno()}"
         verify = not (settings.skip_verify or settings.insecure)
         self._template = pycurl.Curl()
         for option, value in {
@@ -68,7 +68,7 @@ class Transport:
             response = await exchange.response()
         except BaseException as error:
             exchange.close()
-            if isinstance(error, TransientError) and self.multiplexes(url) and not request.bulky:
+            if isinstance(error, TransientError) and self.multiplexes(url) and not request.large:
                 # The shared connection may be dead without saying so, and would fail every retry.
                 self._may_multiplex = False
             raise
@@ -82,7 +82,7 @@ class Transport:
     async def close(self) -> None:
         await self._pool.aclose()
         self._template.close()
-        self._authorities.close()
+        self._ca_file.close()
 
     def _handle(self, request: Request, authorization: str) -> pycurl.Curl:
         url, body, curl = request.url, request.body, self._template.duphandle()
@@ -93,7 +93,7 @@ class Transport:
             curl.setopt(pycurl.PROXY, os.fsencode(proxy))
             # Or one that names no port would be looked for at 1080.
             curl.setopt(pycurl.PROXYPORT, 443 if proxy.startswith("https:") else 80)
-        if request.bulky or not self._may_multiplex:
+        if request.large or not self._may_multiplex:
             curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
         elif self.multiplexes(url):
             curl.setopt(pycurl.PIPEWAIT, True)
@@ -106,9 +106,9 @@ class Transport:
         return curl
 
 
-async def _use_dialled(curl: pycurl.Curl, url: Url, dial: Dial) -> None:
+async def _use_dialled(curl: pycurl.Curl, url: Url, dial: ConnectThread) -> None:
     if dial.is_alive():
-        await asyncio.to_thread(dial.join, DIAL_SECONDS)
+        await asyncio.to_thread(dial.join, PRECONNECT_SECONDS)
     with suppress(OSError):  # the host has hung up since
         if connection := dial.connection:
             curl.setopt(pycurl.RESOLVE, [f"+{url.host}:{url.port}:{connection.getpeername()[0]}"])

@@ -21,7 +21,7 @@ def holds_certificates(pem: str) -> bool:
     return True
 
 
-def authorities_file(ca_bundle: str) -> IO[bytes]:
+def ca_file(ca_bundle: str) -> IO[bytes]:
     """The bundle and the system's roots, which a redirect to a storage service needs.
 
     libcurl parses a single file once, and anything else anew for each connection.
@@ -31,7 +31,7 @@ def authorities_file(ca_bundle: str) -> IO[bytes]:
         raise ConfigError("The CA bundle holds no PEM certificate.", "ca_bundle")
     paths = ssl.get_default_verify_paths()
     folders = os.environ.get(paths.openssl_capath_env, paths.openssl_capath)
-    file = _nameless_file()
+    file = _anonymous_file()
     file.write(b"\n".join({*_CERTIFICATE.findall(own), *_system_roots(paths.cafile, folders)}))
     file.seek(0)
     return file
@@ -49,7 +49,7 @@ def _system_roots(file: str | None, folders: str) -> list[bytes]:
     return found
 
 
-def _nameless_file() -> IO[bytes]:
+def _anonymous_file() -> IO[bytes]:
     if hasattr(os, "memfd_create"):  # needs no writable folder
         return os.fdopen(os.memfd_create("authorities"), "w+b")
     import tempfile

@@ -16,7 +16,7 @@ _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _REPOSITORY = re.compile(rf"{_PART}(?:/{_PART})*")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
-_ATTACHED_TAG = re.compile(
+_REFERRERS_TAG = re.compile(
     rf"sha(256|512)-[0-9a-f]{{64}}({'|'.join(map(re.escape, COSIGN_SUFFIXES))})?"
 )
 
@@ -33,14 +33,14 @@ def is_digest(text: object) -> bool:
     return isinstance(text, str) and bool(_DIGEST.fullmatch(text))
 
 
-def attached_tag(digest: str, suffix: str = "") -> str:
+def referrers_tag(digest: str, suffix: str = "") -> str:
     """The tag under which what refers to a digest is kept: "sha256-<hex>", or cosign's."""
     algorithm, _, digits = digest.partition(":")
     return f"{algorithm}-{digits[:64]}{suffix}"
 
 
-def is_attached_tag(tag: str) -> bool:
-    return bool(_ATTACHED_TAG.fullmatch(tag))
+def is_referrers_tag(tag: str) -> bool:
+    return bool(_REFERRERS_TAG.fullmatch(tag))
 
 
 def looks_like_host(word: str) -> bool:

@@ -7,14 +7,14 @@ from tool.protocol.events import Checkpoint, Emit
 from tool.protocol.pipe import WorkerPipe
 
 
-class Checkpoints:
+class CheckpointWaiter:
     def __init__(self, pipe: WorkerPipe, emit: Emit) -> None:
         self._pipe = pipe
         self._emit = emit
         self._last = 0
         self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
-    async def reach(self) -> None:
+    async def wait_until_stored(self) -> None:
         loop = asyncio.get_running_loop()
         self._pipe.on_stored = lambda n: loop.call_soon_threadsafe(self._stored, n)
         self._last += 1

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
 
-from tool.errors import ChoiceError, ConfigError
+from tool.errors import ConfigError, SelectionError
 from tool.oci.reference import check_tag
 from tool.protocol.fields import Fields
 
@@ -107,4 +107,4 @@ def _search(pattern: str, tags: list[str]) -> list[str]:
     except (regex.error, RecursionError, OverflowError) as error:
         raise ConfigError(f"{pattern!r} is not a regular expression: {error}.", "regex") from None
     except TimeoutError:
-        raise ChoiceError(f"The expression {pattern!r} takes too long. Simplify it.") from None
+        raise SelectionError(f"The expression {pattern!r} takes too long. Simplify it.") from None

@@ -8,7 +8,7 @@ from tool.oci.reference import Reference
 from tool.protocol.spec import Image
 
 
-class Resolved(NamedTuple):
+class ResolvedSource(NamedTuple):
     """What a source tag stands for."""
 
     source_digest: str = ""
@@ -16,18 +16,18 @@ class Resolved(NamedTuple):
     error: ToolError | None = None
 
 
-class Choice(NamedTuple):
+class SelectedImage(NamedTuple):
     image: Image
-    resolved: Resolved
+    resolved: ResolvedSource
 
 
-def without_repeats(choices: list[Choice]) -> list[Choice]:
+def deduplicate(selected: list[SelectedImage]) -> list[SelectedImage]:
     """One choice for each destination. Two different images for one is a mistake in the job."""
-    unique: dict[Reference, Choice] = {}
-    for choice in choices:
-        image = choice.image
-        first = unique.setdefault(image.destination, choice)
-        digests = {first.resolved.source_digest, choice.resolved.source_digest}
+    unique: dict[Reference, SelectedImage] = {}
+    for item in selected:
+        image = item.image
+        first = unique.setdefault(image.destination, item)
+        digests = {first.resolved.source_digest, item.resolved.source_digest}
         if len(digests) > 1 or (digests == {""} and first.image.source != image.source):
             one, other = first.image.source, image.source
             raise ConfigError(

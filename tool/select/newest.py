@@ -4,13 +4,13 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from tool.cache import Hints
-from tool.errors import ChoiceError, ToolError
+from tool.cache import Cache
+from tool.errors import SelectionError, ToolError
 from tool.oci.manifest import Manifest
 from tool.select.config_blob import read_config
 from tool.stores.base import Repository
 from tool.stores.graph import load_graph
-from tool.tasks import each, together
+from tool.tasks import gather_all, map_bounded
 from tool.units import sample
 
 CREATED = "org.opencontainers.image.created"
@@ -18,37 +18,37 @@ AT_ONCE = 32
 
 
 async def newest_tags(
-    source: Repository, digests: dict[str, str], most: int, hints: Hints
+    source: Repository, digests: dict[str, str], limit: int, cache: Cache
 ) -> list[str]:
     """Of tags and their digests, the tags that are on the newest few digests."""
     tags: dict[str, list[str]] = {}
     for tag, digest in digests.items():
         tags.setdefault(digest, []).append(tag)
-    if len(tags) <= most:
+    if len(tags) <= limit:
         return list(digests)
 
     async def candidate(digest: str) -> tuple[datetime, list[str]]:
         try:
-            return await _build_time(source, digest, hints), tags[digest]
+            return await _build_time(source, digest, cache), tags[digest]
         except ToolError as error:
             raise unreadable(source, tags[digest][0], error) from None
 
-    return pick_newest(await each(tags, candidate, AT_ONCE), most)
+    return pick_newest(await map_bounded(tags, candidate, AT_ONCE), limit)
 
 
-def unreadable(source: Repository, tag: str, error: ToolError) -> ChoiceError:
-    return ChoiceError(f"The newest tag of {source.name} can't be told without {tag}. {error}")
+def unreadable(source: Repository, tag: str, error: ToolError) -> SelectionError:
+    return SelectionError(f"The newest tag of {source.name} can't be told without {tag}. {error}")
 
 
-def pick_newest(candidates: list[tuple[datetime, list[str]]], most: int) -> list[str]:
+def pick_newest(candidates: list[tuple[datetime, list[str]]], limit: int) -> list[str]:
     """Each candidate is one digest's build time and tags."""
-    cutoff = sorted((time for time, _ in candidates), reverse=True)[:most][-1]
+    cutoff = sorted((time for time, _ in candidates), reverse=True)[:limit][-1]
     winners = [tags for time, tags in candidates if time > cutoff]
     tied = [tags for time, tags in candidates if time == cutoff]
-    room = most - len(winners)
+    room = limit - len(winners)
     highest = tied if len(tied) <= room else _highest(tied, room)
     if not highest:
-        raise ChoiceError(
+        raise SelectionError(
             f"The tags {sample(sorted(tags[0] for tags in tied), 5)} are different images with "
             f"the same build time, {cutoff:%Y-%m-%d %H:%M:%S} UTC, and their numbers do not "
             "tell which is newest. Name the tags."
@@ -59,12 +59,12 @@ def pick_newest(candidates: list[tuple[datetime, list[str]]], most: int) -> list
 def _highest(tied: list[list[str]], room: int) -> list[list[str]]:
     """The winners by the tags that differ only in their numbers, if all such tags agree."""
     numbered = [_numbers_by_shape(tags) for tags in tied]
-    verdicts = set()
+    results = set()
     for shape in set(numbered[0]).intersection(*numbered):
         order = sorted(((numbers[shape], at) for at, numbers in enumerate(numbered)), reverse=True)
         if order[room - 1][0] != order[room][0]:
-            verdicts.add(frozenset(at for _, at in order[:room]))
-    return [tied[at] for at in sorted(verdicts.pop())] if len(verdicts) == 1 else []
+            results.add(frozenset(at for _, at in order[:room]))
+    return [tied[at] for at in sorted(results.pop())] if len(results) == 1 else []
 
 
 def _numbers_by_shape(tags: list[str]) -> dict[str, list[int]]:
@@ -76,17 +76,17 @@ def _numbers_by_shape(tags: list[str]) -> dict[str, list[int]]:
     return shapes
 
 
-async def _build_time(source: Repository, digest: str, hints: Hints) -> datetime:
+async def _build_time(source: Repository, digest: str, cache: Cache) -> datetime:
     key = f"created {digest}"  # true for good: the digest covers the config
-    if time := _parse_time(hints.get(key)):
+    if time := _parse_time(cache.get(key)):
         return time
     graph = await load_graph(source, digest)
     images = [m for m in graph.manifests if not m.is_index and m.digest not in graph.attestations]
-    times = list(filter(None, await together(_image_time(source, image) for image in images)))
+    times = list(filter(None, await gather_all(_image_time(source, image) for image in images)))
     time = max(times) if times else _parse_time(graph.root.annotation(CREATED))
     if not time:
-        raise ChoiceError("It has no build time.")
-    hints.set(key, time.isoformat())
+        raise SelectionError("It has no build time.")
+    cache.set(key, time.isoformat())
     return time
 
 

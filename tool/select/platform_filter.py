@@ -6,7 +6,7 @@ from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.platform import Platform
 from tool.select.config_blob import read_config
 from tool.stores.base import Repository
-from tool.stores.graph import check_extent
+from tool.stores.graph import check_graph_limits
 
 ATTESTS = "vnd.docker.reference.digest"
 
@@ -16,7 +16,7 @@ class _Kept(NamedTuple):
     runnable: bool  # False for what has no platform, such as a chart or an attestation
 
 
-class Narrowing:
+class PlatformFilter:
     """Registries refuse an index whose children are absent, so a smaller one is made."""
 
     def __init__(self, source: Repository, platforms: tuple[Platform, ...]) -> None:
@@ -24,36 +24,36 @@ class Narrowing:
         self._platforms = platforms
         self._seen: dict[str, _Kept | None] = {}
 
-    async def of(self, digest: str) -> Descriptor | None:
+    async def apply(self, digest: str) -> Descriptor | None:
         """What to send in place of this digest, or None if it has none of the platforms."""
         kept = await self._manifest(digest, depth=0)
         return kept.entry if kept else None
 
     async def _manifest(self, digest: str, depth: int) -> _Kept | None:
         if digest not in self._seen:
-            check_extent(digest, depth, len(self._seen))
+            check_graph_limits(digest, depth, len(self._seen))
             manifest = await self._source.manifest(digest)
             if manifest.is_index:
                 self._seen[digest] = await self._index(manifest, depth)
             else:
                 platform = Platform.of(await read_config(self._source, manifest))
-                self._seen[digest] = self._judge(manifest.descriptor(), platform)
+                self._seen[digest] = self._keep_if_wanted(manifest.descriptor(), platform)
         return self._seen[digest]
 
     async def _index(self, index: Manifest, depth: int) -> _Kept | None:
-        verdicts = [(entry, await self._entry(entry, depth + 1)) for entry in index.children]
-        gone = {entry.digest for entry, _ in verdicts} - {k.entry.digest for _, k in verdicts if k}
-        kept = [k for _, k in verdicts if k and k.entry.annotation(ATTESTS) not in gone]
+        results = [(entry, await self._entry(entry, depth + 1)) for entry in index.children]
+        gone = {entry.digest for entry, _ in results} - {k.entry.digest for _, k in results if k}
+        kept = [k for _, k in results if k and k.entry.annotation(ATTESTS) not in gone]
         runnable = any(each.runnable for each in kept)
         if [each.entry for each in kept] == index.children:
             return _Kept(index.descriptor(), runnable)
         smaller = index.with_entries(each.entry for each in kept)
-        return _Kept(self._source.remember(smaller), runnable) if runnable else None
+        return _Kept(self._source.remember_manifest(smaller), runnable) if runnable else None
 
     async def _entry(self, entry: Descriptor, depth: int) -> _Kept | None:
         platform = Platform.of(entry.fields.get("platform"))
         if platform or entry.is_attestation:
-            return self._judge(entry, platform)
+            return self._keep_if_wanted(entry, platform)
         kept = await self._manifest(entry.digest, depth)
         if not kept:
             return None
@@ -62,7 +62,7 @@ class Narrowing:
             entry = Descriptor.parse(fields | kept.entry.fields)
         return _Kept(entry, kept.runnable)
 
-    def _judge(self, entry: Descriptor, platform: Platform | None) -> _Kept | None:
+    def _keep_if_wanted(self, entry: Descriptor, platform: Platform | None) -> _Kept | None:
         if platform and not any(wanted.accepts(platform) for wanted in self._platforms):
             return None
         return _Kept(entry, runnable=bool(platform))

@@ -7,12 +7,12 @@ from tool.protocol.spec import Rule
 from tool.units import count, sample
 
 
-class Report:
+class SelectionReporter:
     def __init__(self, emit: Emit, dry_run: bool) -> None:
         self._emit = emit
         self._dry_run = dry_run
 
-    def note(self, text: str, level: str = "info") -> None:
+    def log(self, text: str, level: str = "info") -> None:
         self._emit(Log(text, level))
 
     def unresolved(self, rule: Rule, error: ToolError) -> None:

@@ -7,10 +7,10 @@ from tool.errors import ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.platform import Platform
 from tool.oci.reference import is_digest
-from tool.select.duplicates import Resolved
-from tool.select.platform_filter import Narrowing
+from tool.select.duplicates import ResolvedSource
+from tool.select.platform_filter import PlatformFilter
 from tool.stores.base import Repository
-from tool.tasks import shared
+from tool.tasks import wait_shared
 
 
 class Resolver:
@@ -20,42 +20,42 @@ class Resolver:
         self, source: Repository, targets: list[Repository], platforms: tuple[Platform, ...]
     ) -> None:
         self.source = source
-        self._glances = [target.glance.start(None) for target in targets]
+        self._target_tags = [target.cached_tags.start(None) for target in targets]
         self._within_one_store = all(target.store is source.store for target in targets)
         self._platforms = platforms
         self._started = time.monotonic()
 
     async def wait_for_targets(self) -> None:
         """Their tags can save a request for each of ours, unless they are much further away."""
-        patience, own_glance = None, self.source.glance.start(None)
+        timeout, own_tags = None, self.source.cached_tags.start(None)
         if not self._within_one_store:
-            await shared(own_glance)
-            patience = (time.monotonic() - self._started) / 4
-        await asyncio.wait(self._glances, timeout=patience)
+            await wait_shared(own_tags)
+            timeout = (time.monotonic() - self._started) / 4
+        await asyncio.wait(self._target_tags, timeout=timeout)
 
-    async def read(self, tag: str) -> Descriptor:
-        return self.source.remember(await self.source.fetch_manifest(tag))
+    async def get(self, tag: str) -> Descriptor:
+        return self.source.remember_manifest(await self.source.get_manifest(tag))
 
-    async def look_up(self, tag: str) -> Descriptor:
+    async def head(self, tag: str) -> Descriptor:
         """Spares the manifest a read: registries ration those."""
-        return await self.source.find(tag) or await self.read(tag)  # the read says why not
+        return await self.source.head_manifest(tag) or await self.get(tag)  # the read says why not
 
-    async def resolve(self, reference: str, found: Descriptor | None = None) -> Resolved:
+    async def resolve(self, reference: str, found: Descriptor | None = None) -> ResolvedSource:
         try:
             found = found or await self._cheapest(reference)
             if not self._platforms:
-                return Resolved(found.digest, found)
-            narrowing = Narrowing(self.source, self._platforms)
-            return Resolved(found.digest, await narrowing.of(found.digest))
+                return ResolvedSource(found.digest, found)
+            platform_filter = PlatformFilter(self.source, self._platforms)
+            return ResolvedSource(found.digest, await platform_filter.apply(found.digest))
         except ToolError as error:
-            return Resolved(found.digest if found else "", error=error)
+            return ResolvedSource(found.digest if found else "", error=error)
 
     async def _cheapest(self, reference: str) -> Descriptor:
         if is_digest(reference):
             return Descriptor(reference, 0, "", {})
         needed = self._platforms or self._is_new_somewhere(reference)
-        return await (self.read if needed else self.look_up)(reference)
+        return await (self.get if needed else self.head)(reference)
 
     def _is_new_somewhere(self, tag: str) -> bool:
-        known = (glance.result() for glance in self._glances if glance.done())
+        known = (task.result() for task in self._target_tags if task.done())
         return any(tags is not None and tag not in tags for tags in known)

@@ -2,47 +2,47 @@
 
 from collections.abc import Callable, Iterable
 
-from tool.cache import Hints
-from tool.errors import ChoiceError, NotFoundError, ToolError
+from tool.cache import Cache
+from tool.errors import NotFoundError, SelectionError, ToolError
 from tool.oci.manifest import Descriptor
-from tool.oci.reference import Location, Reference, check_repository, is_attached_tag
+from tool.oci.reference import Location, Reference, check_repository, is_referrers_tag
 from tool.protocol.spec import Image, JobSpec, Rule
 from tool.protocol.tags import matches
-from tool.select.duplicates import Choice, Resolved, without_repeats
+from tool.select.duplicates import ResolvedSource, SelectedImage, deduplicate
 from tool.select.newest import newest_tags, unreadable
-from tool.select.reporter import Report
+from tool.select.reporter import SelectionReporter
 from tool.select.resolver import Resolver
-from tool.stores.pool import Stores
-from tool.tasks import each, together
+from tool.stores.pool import StorePool
+from tool.tasks import gather_all, map_bounded
 from tool.units import count
 
 REPOSITORIES_AT_ONCE = 96
 TAGS_AT_ONCE = 1024  # over all repositories
-REQUESTS_AN_IMAGE = 3  # about how many are under way at once
-RULES_ANNOUNCED = 10
+REQUESTS_PER_IMAGE = 3  # about how many are under way at once
+MAX_RULES_LOGGED = 10
 
 
-class Chooser:
+class Selector:
     def __init__(
         self,
         job: JobSpec,
-        stores: Stores,
-        hints: Hints,
-        report: Report,
+        stores: StorePool,
+        cache: Cache,
+        reporter: SelectionReporter,
         likely: Callable[[Reference], None],
     ) -> None:
         """`likely` hears of each destination tag as soon as its name is known."""
         self._job = job
         self._stores = stores
-        self._hints = hints
-        self._report = report
+        self._cache = cache
+        self._reporter = reporter
         self._likely = likely
         self._repositories = 0
 
-    async def choose(self) -> list[Choice]:
+    async def select(self) -> list[SelectedImage]:
         job = self._job
-        for rule in job.rules[:RULES_ANNOUNCED]:
-            self._report.note(f"Looking at {rule.source}{'/' if rule.prefix else ''}")
+        for rule in job.rules[:MAX_RULES_LOGGED]:
+            self._reporter.log(f"Looking at {rule.source}{'/' if rule.prefix else ''}")
         for rule in job.rules:
             if not rule.prefix:
                 self._expect(rule.source, rule.destinations)
@@ -51,35 +51,35 @@ class Chooser:
             self._expect(image.source.location, [image.destination.location])
             name = image.source_digest or image.source.name
             sources.setdefault(Reference(image.source.location, name), []).append(image)
-        by_rule = each(job.rules, self._by_rule, REPOSITORIES_AT_ONCE)
-        by_name = each(sources.items(), lambda item: self._by_name(*item), TAGS_AT_ONCE // 4)
-        found = await together([by_rule, by_name])
-        return without_repeats([choice for part in found for some in part for choice in some])
+        by_rule = map_bounded(job.rules, self._by_rule, REPOSITORIES_AT_ONCE)
+        by_name = map_bounded(sources.items(), lambda item: self._by_name(*item), TAGS_AT_ONCE // 4)
+        found = await gather_all([by_rule, by_name])
+        return deduplicate([item for part in found for some in part for item in some])
 
-    async def _by_name(self, source: Reference, images: list[Image]) -> list[Choice]:
+    async def _by_name(self, source: Reference, images: list[Image]) -> list[SelectedImage]:
         resolver = self._resolver(source.location, [i.destination.location for i in images])
         for image in images:
             self._likely(image.destination)
         resolved = await resolver.resolve(source.name)
         if not (resolved.root or resolved.error):
-            resolved = resolved._replace(error=ChoiceError(f"It is {self._not_for_platforms}."))
-        return [Choice(image, resolved) for image in images]
+            resolved = resolved._replace(error=SelectionError(f"It is {self._not_for_platforms}."))
+        return [SelectedImage(image, resolved) for image in images]
 
-    async def _by_rule(self, rule: Rule) -> list[Choice]:
+    async def _by_rule(self, rule: Rule) -> list[SelectedImage]:
         try:
             if rule.prefix:
                 return await self._under_prefix(rule)
-            if choices := await self._in_repository(rule, under_prefix=False):
-                return choices
-            raise ChoiceError(f"No images found: no tag of {rule.source} matches.")
+            if selected := await self._in_repository(rule, under_prefix=False):
+                return selected
+            raise SelectionError(f"No images found: no tag of {rule.source} matches.")
         except ToolError as error:
-            self._report.unresolved(rule, error)
+            self._reporter.unresolved(rule, error)
             return []
 
-    async def _under_prefix(self, rule: Rule) -> list[Choice]:
+    async def _under_prefix(self, rule: Rule) -> list[SelectedImage]:
         failures = 0
 
-        async def attempt(part: Rule) -> list[Choice]:
+        async def attempt(part: Rule) -> list[SelectedImage]:
             nonlocal failures
             try:
                 for location in (part.source, *part.destinations):
@@ -87,15 +87,15 @@ class Chooser:
                 return await self._in_repository(part, under_prefix=True)
             except ToolError as error:
                 failures += 1
-                self._report.unresolved(part, error)
+                self._reporter.unresolved(part, error)
                 return []
 
         parts = await self._split(rule)
-        found = await each(parts, attempt, REPOSITORIES_AT_ONCE)
+        found = await map_bounded(parts, attempt, REPOSITORIES_AT_ONCE)
         if not (any(found) or failures):
             why = "no tag matches in any repository" if parts else "there is no matching repository"
-            raise ChoiceError(f"No images found: {why} under {rule.source}/.")
-        return [choice for some in found for choice in some]
+            raise SelectionError(f"No images found: {why} under {rule.source}/.")
+        return [item for some in found for item in some]
 
     async def _split(self, rule: Rule) -> list[Rule]:
         """A rule for each repository under the prefix."""
@@ -107,9 +107,9 @@ class Chooser:
             if matches(name, rule.include or ["*"]) and not matches(name, rule.exclude)
         }
         noun = "repository", "repositories"
-        self._report.note(f"Found {count(len(wanted), *noun)} under {rule.source}/")
+        self._reporter.log(f"Found {count(len(wanted), *noun)} under {rule.source}/")
         passed_over = [name for name in names if name not in wanted]
-        self._report.left_out(rule.source, passed_over, "not matching", *noun)
+        self._reporter.left_out(rule.source, passed_over, "not matching", *noun)
         parts = [
             Rule(
                 rule.source.join(name),
@@ -123,25 +123,27 @@ class Chooser:
                 self._expect(part.source, part.destinations)
         return parts
 
-    async def _in_repository(self, rule: Rule, under_prefix: bool) -> list[Choice]:
+    async def _in_repository(self, rule: Rule, under_prefix: bool) -> list[SelectedImage]:
         resolver = self._resolver(rule.source, rule.destinations)
         tags = await self._tags_by_name(rule, resolver, under_prefix)
         found: dict[str, Descriptor] = {}
         if rule.tags.newest and len(tags) > rule.tags.newest:
             found = await self._newest(resolver, tags, rule.tags.newest)
-            self._report.left_out(rule.source, [t for t in tags if t not in found], "older")
+            self._reporter.left_out(rule.source, [t for t in tags if t not in found], "older")
             tags = list(found)
         for location in rule.destinations:
-            self._stores.repository(location).store.warm_up(max(0, len(tags) - 1))
+            self._stores.repository(location).store.expect_requests(max(0, len(tags) - 1))
             for tag in tags:
                 self._likely(Reference(location, tag))
         await resolver.wait_for_targets()
-        results = await each(tags, lambda t: resolver.resolve(t, found.get(t)), self._tags_at_once)
-        return self._choices(rule, dict(zip(tags, results, strict=True)))
+        results = await map_bounded(
+            tags, lambda t: resolver.resolve(t, found.get(t)), self._tags_at_once
+        )
+        return self._selected_images(rule, dict(zip(tags, results, strict=True)))
 
     async def _tags_by_name(self, rule: Rule, resolver: Resolver, under_prefix: bool) -> list[str]:
         def leave_out(tags: list[str], why: str) -> None:
-            self._report.left_out(rule.source, tags, why)
+            self._reporter.left_out(rule.source, tags, why)
 
         selection = rule.tags
         if not (under_prefix or selection.needs_listing):
@@ -151,37 +153,39 @@ class Chooser:
         except NotFoundError as error:
             if not under_prefix or error.code != "NAME_UNKNOWN":
                 raise
-            self._report.note(f"{rule.source} is in the catalog but has no tags.", "warning")
+            self._reporter.log(f"{rule.source} is in the catalog but has no tags.", "warning")
             return []
-        tags = [tag for tag in listed if tag in selection.names or not is_attached_tag(tag)]
+        tags = [tag for tag in listed if tag in selection.names or not is_referrers_tag(tag)]
         # Under a prefix, not every repository need have each tag that is named.
         named = () if under_prefix else selection.names
         return selection.apply(sorted({*named, *tags}), leave_out)
 
     async def _newest(
-        self, resolver: Resolver, tags: list[str], most: int
+        self, resolver: Resolver, tags: list[str], limit: int
     ) -> dict[str, Descriptor]:
         # Once build times are remembered, digests are enough.
         seen = f"dated {resolver.source.location}"
-        to_read = not self._hints.get(seen)
+        to_read = not self._cache.get(seen)
 
-        async def look_up(tag: str) -> Descriptor:
+        async def head(tag: str) -> Descriptor:
             try:
-                return await (resolver.read if to_read else resolver.look_up)(tag)
+                return await (resolver.get if to_read else resolver.head)(tag)
             except ToolError as error:
                 raise unreadable(resolver.source, tag, error) from None
 
-        found = dict(zip(tags, await each(tags, look_up, self._tags_at_once), strict=True))
+        found = dict(zip(tags, await map_bounded(tags, head, self._tags_at_once), strict=True))
         digests = {tag: entry.digest for tag, entry in found.items()}
-        winners = await newest_tags(resolver.source, digests, most, self._hints)
-        self._hints.set(seen, "yes")
+        winners = await newest_tags(resolver.source, digests, limit, self._cache)
+        self._cache.set(seen, "yes")
         return {tag: found[tag] for tag in sorted(winners)}
 
-    def _choices(self, rule: Rule, results: dict[str, Resolved]) -> list[Choice]:
+    def _selected_images(
+        self, rule: Rule, results: dict[str, ResolvedSource]
+    ) -> list[SelectedImage]:
         foreign = [tag for tag, result in results.items() if not (result.root or result.error)]
-        self._report.left_out(rule.source, foreign, self._not_for_platforms, warn=True)
+        self._reporter.left_out(rule.source, foreign, self._not_for_platforms, warn=True)
         return [
-            Choice(
+            SelectedImage(
                 Image(Reference(rule.source, tag), Reference(to, tag), "", self._job.overwrite),
                 result,
             )
@@ -195,9 +199,9 @@ class Chooser:
         origin = self._stores.repository(source)
         for target in map(self._stores.repository, destinations):
             target.expect(not self._job.dry_run, mount_from=origin)
-            target.store.warm_up(REQUESTS_AN_IMAGE)
+            target.store.expect_requests(REQUESTS_PER_IMAGE)
         origin.expect()
-        origin.store.warm_up(REQUESTS_AN_IMAGE)
+        origin.store.expect_requests(REQUESTS_PER_IMAGE)
 
     def _resolver(self, source: Location, destinations: Iterable[Location]) -> Resolver:
         targets = [self._stores.repository(location) for location in destinations]

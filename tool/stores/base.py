@@ -44,7 +44,7 @@ class Store(ABC):
     async def catalog(self) -> list[str]:
         """The name of every repository."""
 
-    def warm_up(self, requests: int) -> None:  # noqa: B027
+    def expect_requests(self, requests: int) -> None:  # noqa: B027
         """Says that about this many more requests are soon to come at once."""
 
     async def close(self) -> None:  # noqa: B027
@@ -56,24 +56,24 @@ class Repository(ABC):
         self.store = store
         self.name = name
         self.location = Location(store.host, name)
-        self.glance = Once[None, frozenset[str] | None](lambda _: self._glance())
+        self.cached_tags = Once[None, frozenset[str] | None](lambda _: self._load_cached_tags())
         """Its tags, if they could be had cheaply. This saves requests; nothing depends on it."""
         self._listed: frozenset[str] | None = None
         self._manifests: dict[str, tuple[bytes, str]] = {}  # unparsed, they take far less room
-        self._fetch = Once[str, None](self._fetch_and_remember)
+        self._fetch = Once[str, None](self._get_and_remember)
 
     async def tags(self) -> list[str]:
         tags = await self._list_tags()
         self._listed = frozenset(tags)
         return tags
 
-    async def lacks(self, tag: str) -> bool:
+    async def is_known_missing(self, tag: str) -> bool:
         """Whether a glance shows that there is no such tag."""
-        tags = await self.glance(None)
+        tags = await self.cached_tags(None)
         return tags is not None and tag not in tags
 
     async def may_have_tags(self) -> bool:
-        return await self.glance(None) != frozenset()
+        return await self.cached_tags(None) != frozenset()
 
     async def manifest(self, digest: str) -> Manifest:
         """Fetched at most once."""
@@ -81,20 +81,20 @@ class Repository(ABC):
             await self._fetch(digest)
         return Manifest(*self._manifests[digest], digest)
 
-    def remember(self, manifest: Manifest) -> Descriptor:
+    def remember_manifest(self, manifest: Manifest) -> Descriptor:
         self._manifests[manifest.digest] = manifest.raw, manifest.media_type
         return manifest.descriptor()
 
-    async def _fetch_and_remember(self, digest: str) -> None:
-        self.remember(await self.fetch_manifest(digest))
+    async def _get_and_remember(self, digest: str) -> None:
+        self.remember_manifest(await self.get_manifest(digest))
 
-    async def _glance(self) -> frozenset[str] | None:
+    async def _load_cached_tags(self) -> frozenset[str] | None:
         try:
-            return self._listed if self._listed is not None else await self._few_tags()
+            return self._listed if self._listed is not None else await self._list_one_page()
         except ToolError:
             return None
 
-    async def _few_tags(self) -> frozenset[str] | None:
+    async def _list_one_page(self) -> frozenset[str] | None:
         return frozenset(await self._list_tags())
 
     def expect(self, push: bool = False, mount_from: "Repository | None" = None) -> None:  # noqa: B027
@@ -104,11 +104,11 @@ class Repository(ABC):
     async def _list_tags(self) -> list[str]: ...
 
     @abstractmethod
-    async def find(self, reference: str) -> Descriptor | None:
+    async def head_manifest(self, reference: str) -> Descriptor | None:
         """What a tag or digest points to, without reading the manifest if that can be helped."""
 
     @abstractmethod
-    async def fetch_manifest(self, reference: str) -> Manifest: ...
+    async def get_manifest(self, reference: str) -> Manifest: ...
 
     @abstractmethod
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
@@ -122,16 +122,16 @@ class Repository(ABC):
         """The referrers that the store itself lists."""
 
     @abstractmethod
-    async def lists_referrers(self, digest: str) -> bool:
+    async def supports_referrers(self, digest: str) -> bool:
         """Whether `referrers` can ever find any. The digest is any that is in the repository."""
 
     @abstractmethod
-    async def has_blob(self, blob: Descriptor) -> bool: ...
+    async def blob_exists(self, blob: Descriptor) -> bool: ...
 
     @abstractmethod
     def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         """One attempt at the bytes from an offset on, unchecked."""
 
     @abstractmethod
-    async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
+    async def start_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
         """An open upload, or None if the blob could be had from that repository of this store."""

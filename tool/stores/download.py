@@ -8,7 +8,7 @@ from tool.http.retry import Attempts
 from tool.oci.manifest import Descriptor, Hasher
 from tool.stores.base import Repository
 
-HEADWAY = 2**18  # a download that got this much further starts with a clean record
+PROGRESS_RESETS_RETRIES = 2**18  # a download that got this much further starts with a clean record
 
 
 class Download:
@@ -57,7 +57,7 @@ class Download:
                     f"of {self.blob.digest}."
                 )
             except TransientError as error:
-                if not self._attempts or self.offset - self._failed_at >= HEADWAY:
+                if not self._attempts or self.offset - self._failed_at >= PROGRESS_RESETS_RETRIES:
                     self._attempts, self._failed_at = Attempts(source.store.retries), self.offset
                 await self._attempts.failed(error)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tool.errors import ContentError
 from tool.oci.manifest import MAX_INDEX_DEPTH, Descriptor, Manifest
 from tool.stores.base import Repository
-from tool.tasks import each
+from tool.tasks import map_bounded
 
 MAX_MANIFESTS = 5000
 AT_ONCE = 16
@@ -37,12 +37,12 @@ class Graph(NamedTuple):
 async def load_graph(source: Repository, digest: str) -> Graph:
     levels = [[await source.manifest(digest)]]
     while below := dict.fromkeys(e.digest for index in levels[-1] for e in index.children):
-        check_extent(digest, len(levels), sum(map(len, levels)) + len(below))
-        levels.append(await each(below, source.manifest, AT_ONCE))
+        check_graph_limits(digest, len(levels), sum(map(len, levels)) + len(below))
+        levels.append(await map_bounded(below, source.manifest, AT_ONCE))
     return Graph(levels)
 
 
-def check_extent(digest: str, depth: int, manifests: int) -> None:
+def check_graph_limits(digest: str, depth: int, manifests: int) -> None:
     if depth > MAX_INDEX_DEPTH:
         raise ContentError(f"{digest} nests deeper than the limit of {MAX_INDEX_DEPTH} levels.")
     if manifests > MAX_MANIFESTS:

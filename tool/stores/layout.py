@@ -19,14 +19,14 @@ from tool.stores.layout_index import LayoutIndex
 CHUNK_SIZE = 2**18
 
 
-class Layouts(Store):
+class LayoutStore(Store):
     def __init__(self, host: str, settings: RegistrySettings, retries: Retries) -> None:
         super().__init__(host, settings.directory, retries)
         self.directory = Path(settings.directory)
         self.bandwidth = Bandwidth(settings.bandwidth)
 
     def _open(self, name: str) -> Repository:
-        return Layout(self, name)
+        return LayoutRepository(self, name)
 
     async def check(self) -> None:
         with disk_errors(f"open {self.host}"), suppress(FileNotFoundError):  # made when written to
@@ -46,8 +46,8 @@ class Layouts(Store):
         return sorted(names)
 
 
-class Layout(Repository):
-    def __init__(self, layouts: Layouts, name: str) -> None:
+class LayoutRepository(Repository):
+    def __init__(self, layouts: LayoutStore, name: str) -> None:
         super().__init__(layouts, name)
         self._layouts = layouts
         self._index = LayoutIndex(layouts.directory / name, str(self.location))
@@ -57,10 +57,10 @@ class Layout(Repository):
             raise NotFoundError(f"There is no OCI layout at {self.location}: no index.json.")
         return list(self._index.tagged)
 
-    async def _few_tags(self) -> frozenset[str]:
+    async def _list_one_page(self) -> frozenset[str]:
         return frozenset(self._index.tagged)
 
-    async def find(self, reference: str) -> Descriptor | None:
+    async def head_manifest(self, reference: str) -> Descriptor | None:
         if not is_digest(reference):
             return self._index.tagged.get(reference)
         try:
@@ -68,7 +68,7 @@ class Layout(Repository):
         except (NotFoundError, ContentError):
             return None
 
-    async def fetch_manifest(self, reference: str) -> Manifest:
+    async def get_manifest(self, reference: str) -> Manifest:
         if is_digest(reference):
             return self._read_manifest(reference)
         if entry := self._index.tagged.get(reference):
@@ -83,22 +83,22 @@ class Layout(Repository):
                 await self._index.add(manifest, "" if is_digest(reference) else reference)
         return False
 
-    async def lists_referrers(self, digest: str) -> bool:
+    async def supports_referrers(self, digest: str) -> bool:
         return bool(self._index.untagged)
 
     async def referrers(self, digest: str) -> list[Descriptor]:
         """Other tools keep them as untagged entries. We write the tag that registries use."""
         return self._index.referrers(self._read_manifest).get(digest, [])
 
-    async def has_blob(self, blob: Descriptor) -> bool:
+    async def blob_exists(self, blob: Descriptor) -> bool:
         return _has_size(self._file(blob.digest), blob.size)
 
     async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         async for chunk in self._layouts.bandwidth.pace(self._read(blob, offset)):
             yield chunk
 
-    async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
-        if await self.has_blob(blob):
+    async def start_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
+        if await self.blob_exists(blob):
             return None
         target, other = self._file(blob.digest), self._file(blob.digest, mount_from)
         if _has_size(other, blob.size):

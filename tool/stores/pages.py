@@ -24,7 +24,7 @@ async def read_list(client: Client, request: Request, key: str, sized: bool = Tr
     while following:
         if following in seen or len(seen) >= MAX_PAGES or len(entries) > MAX_ENTRIES:
             limits = f"{MAX_PAGES:,} pages or {MAX_ENTRIES:,} entries"
-            raise client.placed(
+            raise client.with_context(
                 StoreError(f"It goes round in a circle, or past {limits}."), request
             )
         seen.add(following)

@@ -1,24 +1,24 @@
 """The stores of one job: one for each host and user."""
 
-from tool.cache import Hints
+from tool.cache import Cache
 from tool.http.client import Client
-from tool.http.limits import Limits
+from tool.http.limits import HostLimits
 from tool.http.retry import Retries
 from tool.oci.reference import Location
 from tool.protocol.spec import JobSpec, RegistrySettings
 from tool.stores.base import Repository, Store
-from tool.stores.registry import Registry
-from tool.tasks import together
+from tool.stores.registry import RegistryStore
+from tool.tasks import gather_all
 
 
-class Stores:
-    def __init__(self, job: JobSpec, retries: Retries, hints: Hints) -> None:
+class StorePool:
+    def __init__(self, job: JobSpec, retries: Retries, cache: Cache) -> None:
         self._job = job
         self._retries = retries
-        self._hints = hints
+        self._cache = cache
         self._stores: dict[tuple[str, RegistrySettings], Store] = {}
         self._repositories: dict[Location, Repository] = {}
-        self._limits: dict[str, Limits] = {}
+        self._limits: dict[str, HostLimits] = {}
         self._written = {location.host for location in job.destinations()}
 
     def store(self, location: Location) -> Store:
@@ -33,14 +33,16 @@ class Stores:
         return self._repositories[location]
 
     async def close(self) -> None:
-        await together(store.close() for store in self._stores.values())
+        await gather_all(store.close() for store in self._stores.values())
 
     def _open(self, host: str, settings: RegistrySettings) -> Store:
         if settings.directory:
-            from tool.stores.layout import Layouts
+            from tool.stores.layout import LayoutStore
 
-            return Layouts(host, settings, self._retries)
+            return LayoutStore(host, settings, self._retries)
         if host not in self._limits:
-            self._limits[host] = Limits(settings, len(self._written) + 1, host in self._written)
+            self._limits[host] = HostLimits(settings, len(self._written) + 1, host in self._written)
         limits, idle = self._limits[host], self._job.idle_timeout
-        return Registry(Client(host, settings, limits, self._retries, self._hints, idle), settings)
+        return RegistryStore(
+            Client(host, settings, limits, self._retries, self._cache, idle), settings
+        )

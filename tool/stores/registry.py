@@ -28,7 +28,7 @@ _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES)}
 _NO_SUCH_API = {400, 404, 405, 406, 501}
 
 
-class Registry(Store):
+class RegistryStore(Store):
     def __init__(self, client: Client, settings: RegistrySettings) -> None:
         user = settings.username or settings.helper
         super().__init__(client.host, f"{user}@{client.host}", client.retries)
@@ -42,8 +42,8 @@ class Registry(Store):
     def _open(self, name: str) -> Repository:
         return RegistryRepository(self, name)
 
-    def warm_up(self, requests: int) -> None:
-        self.client.warm_up(requests)
+    def expect_requests(self, requests: int) -> None:
+        self.client.expect_requests(requests)
 
     async def check(self) -> None:
         await self.client.check()
@@ -71,7 +71,7 @@ class Registry(Store):
 
 
 class RegistryRepository(Repository):
-    def __init__(self, registry: Registry, name: str) -> None:
+    def __init__(self, registry: RegistryStore, name: str) -> None:
         super().__init__(registry, name)
         self._registry = registry
         self._client = registry.client
@@ -90,7 +90,7 @@ class RegistryRepository(Repository):
             raise ContentError(f"{self.location} lists an illegal tag: {illegal[0][:200]!r}.")
         return tags
 
-    async def _few_tags(self) -> frozenset[str] | None:
+    async def _list_one_page(self) -> frozenset[str] | None:
         request = sized_page(await self._tags_request())._replace(urgent=True)
         try:
             response = await self._client.send_once(request, MAX_PAGE_SIZE)
@@ -99,7 +99,7 @@ class RegistryRepository(Repository):
         tags, following = read_page(response, "tags")
         return None if following or len(tags) == PAGE_SIZE else frozenset(_names(tags))
 
-    async def find(self, reference: str) -> Descriptor | None:
+    async def head_manifest(self, reference: str) -> Descriptor | None:
         try:
             response = await self._client.send(await self._manifest_request("HEAD", reference))
             if is_digest(digest := response.header("Docker-Content-Digest")):
@@ -108,18 +108,18 @@ class RegistryRepository(Repository):
             if not _is_refusal(error):
                 raise
         try:  # some registries answer only to GET, and only its refusal gives a reason
-            return self.remember(await self.fetch_manifest(reference))
+            return self.remember_manifest(await self.get_manifest(reference))
         except NotFoundError:
             return None
 
-    async def fetch_manifest(self, reference: str) -> Manifest:
+    async def get_manifest(self, reference: str) -> Manifest:
         request = await self._manifest_request("GET", reference)
         response = await self._client.send(request, MAX_MANIFEST_SIZE)
         claimed = reference if is_digest(reference) else response.header("Docker-Content-Digest")
         try:
             return Manifest(response.body, _content_type(response), claimed * is_digest(claimed))
         except ContentError as error:
-            raise self._client.placed(error, request) from None
+            raise self._client.with_context(error, request) from None
 
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
         reference = reference or manifest.digest
@@ -135,7 +135,7 @@ class RegistryRepository(Repository):
             )
         return bool(response.header("OCI-Subject"))
 
-    async def lists_referrers(self, digest: str) -> bool:
+    async def supports_referrers(self, digest: str) -> bool:
         if self._registry.has_referrers_api is None:
             async with self._registry.asking_for_referrers:
                 if self._registry.has_referrers_api is None:
@@ -143,9 +143,11 @@ class RegistryRepository(Repository):
         return bool(self._registry.has_referrers_api)
 
     async def referrers(self, digest: str) -> list[Descriptor]:
-        return await self._ask_for_referrers(digest) if await self.lists_referrers(digest) else []
+        return (
+            await self._ask_for_referrers(digest) if await self.supports_referrers(digest) else []
+        )
 
-    async def has_blob(self, blob: Descriptor) -> bool:
+    async def blob_exists(self, blob: Descriptor) -> bool:
         purpose = f"look for the blob {short(blob.digest)} in {self.name}"
         request = await self._request("HEAD", f"blobs/{blob.digest}", purpose)
         try:
@@ -157,12 +159,12 @@ class RegistryRepository(Repository):
     async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         purpose = f"read the blob {blob.digest} of {self.name}"
         request = await self._request("GET", f"blobs/{blob.digest}", purpose)
-        request = request._replace(bulky=not blob.is_small)
+        request = request._replace(large=not blob.is_small)
         async with aclosing(self._client.download(request, offset)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
-    async def begin_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
+    async def start_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
         if mount_from not in self._registry.unmountable:
             query = f"?mount={blob.digest}&from={self._full_name(mount_from)}"
             try:

@@ -8,7 +8,7 @@ from tool.http.client import Client
 from tool.http.messages import Request, Response, Stream
 from tool.oci.manifest import Descriptor
 
-LARGEST_MULTIPLEXED = 2**15  # servers take as little as 1 MB a round trip on one connection
+MAX_MULTIPLEXED_SIZE = 2**15  # servers take as little as 1 MB a round trip on one connection
 _OCTETS = {"Content-Type": "application/octet-stream"}
 
 
@@ -20,7 +20,7 @@ class RegistryUpload:
         self._blob = blob
         url = opened.link(opened.header("Location"))
         request = Request("PUT", url, opening.purpose, opening.scopes[:1], _OCTETS)
-        self._next = request._replace(urgent=True, bulky=blob.size > LARGEST_MULTIPLEXED)
+        self._next = request._replace(urgent=True, large=blob.size > MAX_MULTIPLEXED_SIZE)
         least = opened.header("OCI-Chunk-Min-Length")[:18]
         self._chunk_size = chunk_size and max(chunk_size, int(least) if least.isdecimal() else 0)
 
@@ -32,15 +32,15 @@ class RegistryUpload:
         if blob.is_small and not in_chunks:
             body = b"".join([chunk async for chunk in chunks])
         # One turn for all chunks: the download that feeds them holds its own turn throughout.
-        async with limits.gate.turn(self._next):
+        async with limits.limiter.slot(self._next):
             if in_chunks:
                 await self._send_in_chunks(_Slicer(chunks))
             closing = self._next.with_query(f"digest={blob.digest}")
-            await self._client.send_admitted(closing._replace(body=b"" if in_chunks else body))
+            await self._client.send_in_slot(closing._replace(body=b"" if in_chunks else body))
 
     async def cancel(self) -> None:
         with suppress(ToolError):  # the registry purges it in time anyway
-            await self._client.send_once(self._next._replace(method="DELETE", bulky=False))
+            await self._client.send_once(self._next._replace(method="DELETE", large=False))
 
     async def _send_in_chunks(self, slicer: "_Slicer") -> None:
         for start in range(0, self._blob.size, self._chunk_size):
@@ -50,7 +50,7 @@ class RegistryUpload:
                 headers=_OCTETS | {"Content-Range": f"{start}-{start + size - 1}"},
                 body=Stream(slicer.take(size), size),
             )
-            response = await self._client.send_admitted(patch)
+            response = await self._client.send_in_slot(patch)
             if location := response.header("Location"):
                 self._next = self._next._replace(url=response.link(location))
 

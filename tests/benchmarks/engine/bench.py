@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.benchmarks.engine.contenders import Transfer
+from tests.benchmarks.engine.contenders import RepositoryCopy
 from tests.benchmarks.engine.gateway import GatewayRegistry
 from tests.benchmarks.engine.workloads import FAR, SAME
 from tests.support.programs import require
@@ -84,7 +84,7 @@ class Bench:
 
     def _transfer(self, repository):
         first_tag, *other_tags = repository.images
-        return Transfer(
+        return RepositoryCopy(
             f"{self.source.host}/{repository.name}",
             [f"{each.host}/{repository.destination}" for each in self.destinations],
             None if other_tags else first_tag,

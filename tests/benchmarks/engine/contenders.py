@@ -12,7 +12,7 @@ from tests.support.programs import require
 from tests.support.skopeo import write_docker_config
 
 
-class Transfer(NamedTuple):
+class RepositoryCopy(NamedTuple):
     source: str  # host/repository
     destinations: list[str]
     tag: str | None  # None for all tags
