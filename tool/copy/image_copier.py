@@ -1,6 +1,5 @@
 """Each chosen image from its comparison to its tag. One that fails leaves the others alone."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 
 from tool.cache import Cache
@@ -15,14 +14,14 @@ from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
 from tool.protocol import events
 from tool.protocol.spec import Image, JobSpec
-from tool.select.duplicates import SelectedImage
+from tool.selected import SelectedImage
 from tool.stores.base import Repository, Store
 from tool.stores.pool import StorePool
+from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import gather_all, map_bounded, spawn
 from tool.units import format_size
 
 IMAGES_AT_ONCE = 256  # shared out among the destinations
-MOST_EARLY_LOOKS = 2000
 PREFETCH_WAIT_SECONDS = 1.0
 
 WaitUntilStored = Callable[[], Awaitable[None]]
@@ -36,6 +35,7 @@ class ImageCopier:
         stores: StorePool,
         cache: Cache,
         totals: Totals,
+        prefetcher: TagPrefetcher,
         wait_until_stored: WaitUntilStored,
     ) -> None:
         self._job = job
@@ -45,12 +45,7 @@ class ImageCopier:
         self._wait_until_stored = wait_until_stored
         self._downloads = SharedDownloads()
         self._referrer_finder = ReferrerFinder(cache)
-        self._looks: dict[Reference, asyncio.Task[str]] = {}
-
-    def look_ahead(self, destination: Reference) -> None:
-        """Starts to find out what a tag points to, while the choosing still goes on."""
-        if destination not in self._looks and len(self._looks) < MOST_EARLY_LOOKS:
-            self._looks[destination] = spawn(self._look(destination))
+        self._prefetcher = prefetcher
 
     async def copy(self, selected: list[SelectedImage]) -> None:
         """Each destination goes at its own pace."""
@@ -58,8 +53,8 @@ class ImageCopier:
         for item in selected:
             store = self._target(item.image.destination).store
             queues.setdefault(store, []).append(item)
-        if len(queues) > 1 and self._looks:  # those that start together can share their reads
-            await asyncio.wait(self._looks.values(), timeout=PREFETCH_WAIT_SECONDS)
+        if len(queues) > 1:  # destinations that start together can share their downloads
+            await self._prefetcher.wait(PREFETCH_WAIT_SECONDS)
         await gather_all(self._copy_to(queue, len(queues)) for queue in queues.values())
 
     async def _copy_to(self, selected: list[SelectedImage], destinations: int) -> None:
@@ -83,9 +78,7 @@ class ImageCopier:
         if root:
             try:
                 referrers = spawn(self._find_referrers(source, root))
-                previous = await (
-                    self._looks.get(image.destination) or self._look(image.destination)
-                )
+                previous = (await self._prefetcher.get(image.destination)).digest
                 await self._bring_up_to_date(image, root.digest, previous, writer, referrers)
             except ToolError as failure:
                 error = failure
@@ -151,13 +144,6 @@ class ImageCopier:
         if not self._job.dry_run:
             self._totals.emit(events.Moving(str(image.destination), previous))
             await self._wait_until_stored()
-
-    async def _look(self, destination: Reference) -> str:
-        target = self._target(destination)
-        if destination.tag and await target.is_known_missing(destination.tag):
-            return ""
-        found = await target.head_manifest(destination.name)
-        return found.digest if found else ""
 
     async def _find_referrers(self, source: Repository, root: Descriptor) -> list[Referrers]:
         return await self._referrer_finder.find(source, root) if self._job.referrers else []

@@ -76,7 +76,7 @@ async def copy_referrers(writer: ImageWriter, of_subject: Referrers) -> None:
 
 
 async def _has_referrers_tags(source: Repository) -> bool:
-    tags = await source.cached_tags(None)
+    tags = await source.cached_tags()
     return tags is None or any(map(is_referrers_tag, tags))
 
 

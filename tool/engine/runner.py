@@ -15,6 +15,7 @@ from tool.protocol.spec import JobSpec
 from tool.select.reporter import SelectionReporter
 from tool.select.selector import Selector
 from tool.stores.pool import StorePool
+from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import spawn, task_scope
 from tool.units import count
 
@@ -72,17 +73,15 @@ async def _select_and_copy(
 ) -> None:
     for location in job.sources() | job.destinations():
         stores.store(location)  # each starts to connect
-    copier = ImageCopier(job, stores, cache, totals, wait_until_stored)
-    selector = Selector(
-        job, stores, cache, SelectionReporter(totals.emit, job.dry_run), copier.look_ahead
-    )
+    prefetcher = TagPrefetcher(stores)
+    selector = Selector(job, stores, cache, SelectionReporter(totals.emit, job.dry_run), prefetcher)
     selected = await selector.select()
     for image, resolved in selected:
         totals.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
     totals.emit(Selected(len(selected), f"Chose {count(len(selected), 'image')}"))
     await wait_until_stored()
     spawn(_report_periodically(totals, cache))
-    await copier.copy(selected)
+    await ImageCopier(job, stores, cache, totals, prefetcher, wait_until_stored).copy(selected)
 
 
 async def _report_periodically(totals: Totals, cache: Cache) -> None:

@@ -1,7 +1,7 @@
 """Requests and responses."""
 
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from functools import cache
 from typing import NamedTuple, Protocol, Self
 
@@ -30,6 +30,7 @@ class Request(NamedTuple):
     body: bytes | Stream | None = None
     urgent: bool = False
     large: bool = False  # it moves so much that it needs a connection to itself
+    on_send: Callable[[float], None] | None = None  # gets time.monotonic() at each attempt
 
     def with_query(self, query: str) -> "Request":
         return self._replace(url=self.url.with_query(query))

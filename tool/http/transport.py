@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from contextlib import suppress
 
 import pycurl
@@ -63,6 +64,8 @@ class Transport:
         url, curl = request.url, self._handle(request, authorization)
         if dial := dials.pop(url.origin, None):
             await _use_dialled(curl, url, dial)
+        if request.on_send:
+            request.on_send(time.monotonic())
         exchange = Exchange(self._pool, curl, request, self._idle)
         try:
             response = await exchange.response()

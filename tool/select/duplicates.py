@@ -1,24 +1,8 @@
-"""One chosen image, and the check that no two want the same tag."""
+"""The check that no two different images are selected for one destination tag."""
 
-from typing import NamedTuple
-
-from tool.errors import ConfigError, ToolError
-from tool.oci.manifest import Descriptor
+from tool.errors import ConfigError
 from tool.oci.reference import Reference
-from tool.protocol.spec import Image
-
-
-class ResolvedSource(NamedTuple):
-    """What a source tag stands for."""
-
-    source_digest: str = ""
-    root: Descriptor | None = None  # what destinations get; None if no platform is wanted
-    error: ToolError | None = None
-
-
-class SelectedImage(NamedTuple):
-    image: Image
-    resolved: ResolvedSource
+from tool.selected import SelectedImage
 
 
 def deduplicate(selected: list[SelectedImage]) -> list[SelectedImage]:

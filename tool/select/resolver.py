@@ -7,8 +7,8 @@ from tool.errors import ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.platform import Platform
 from tool.oci.reference import is_digest
-from tool.select.duplicates import ResolvedSource
 from tool.select.platform_filter import PlatformFilter
+from tool.selected import ResolvedSource
 from tool.stores.base import Repository
 from tool.tasks import wait_shared
 
@@ -20,14 +20,14 @@ class Resolver:
         self, source: Repository, targets: list[Repository], platforms: tuple[Platform, ...]
     ) -> None:
         self.source = source
-        self._target_tags = [target.cached_tags.start(None) for target in targets]
+        self._target_tags = [target.prefetch_tags() for target in targets]
         self._within_one_store = all(target.store is source.store for target in targets)
         self._platforms = platforms
         self._started = time.monotonic()
 
     async def wait_for_targets(self) -> None:
         """Their tags can save a request for each of ours, unless they are much further away."""
-        timeout, own_tags = None, self.source.cached_tags.start(None)
+        timeout, own_tags = None, self.source.prefetch_tags()
         if not self._within_one_store:
             await wait_shared(own_tags)
             timeout = (time.monotonic() - self._started) / 4

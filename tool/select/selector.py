@@ -1,6 +1,6 @@
 """Turns a job's rules into images. It only reads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from tool.cache import Cache
 from tool.errors import NotFoundError, SelectionError, ToolError
@@ -8,11 +8,13 @@ from tool.oci.manifest import Descriptor
 from tool.oci.reference import Location, Reference, check_repository, is_referrers_tag
 from tool.protocol.spec import Image, JobSpec, Rule
 from tool.protocol.tags import matches
-from tool.select.duplicates import ResolvedSource, SelectedImage, deduplicate
+from tool.select.duplicates import deduplicate
 from tool.select.newest import newest_tags, unreadable
 from tool.select.reporter import SelectionReporter
 from tool.select.resolver import Resolver
+from tool.selected import ResolvedSource, SelectedImage
 from tool.stores.pool import StorePool
+from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import gather_all, map_bounded
 from tool.units import count
 
@@ -29,14 +31,13 @@ class Selector:
         stores: StorePool,
         cache: Cache,
         reporter: SelectionReporter,
-        likely: Callable[[Reference], None],
+        prefetcher: TagPrefetcher,
     ) -> None:
-        """`likely` hears of each destination tag as soon as its name is known."""
         self._job = job
         self._stores = stores
         self._cache = cache
         self._reporter = reporter
-        self._likely = likely
+        self._prefetcher = prefetcher
         self._repositories = 0
 
     async def select(self) -> list[SelectedImage]:
@@ -59,7 +60,7 @@ class Selector:
     async def _by_name(self, source: Reference, images: list[Image]) -> list[SelectedImage]:
         resolver = self._resolver(source.location, [i.destination.location for i in images])
         for image in images:
-            self._likely(image.destination)
+            self._prefetcher.start(image.destination)
         resolved = await resolver.resolve(source.name)
         if not (resolved.root or resolved.error):
             resolved = resolved._replace(error=SelectionError(f"It is {self._not_for_platforms}."))
@@ -134,7 +135,7 @@ class Selector:
         for location in rule.destinations:
             self._stores.repository(location).store.expect_requests(max(0, len(tags) - 1))
             for tag in tags:
-                self._likely(Reference(location, tag))
+                self._prefetcher.start(Reference(location, tag))
         await resolver.wait_for_targets()
         results = await map_bounded(
             tags, lambda t: resolver.resolve(t, found.get(t)), self._tags_at_once

@@ -1,14 +1,23 @@
 """The interface that a registry and a family of OCI layouts share."""
 
+import asyncio
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from tool.errors import ToolError
 from tool.http.retry import Retries
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import Location
-from tool.tasks import Once
+from tool.tasks import Once, wait_shared
+
+
+class TagRead(NamedTuple):
+    """What a tag pointed to, and when that was asked."""
+
+    digest: str  # empty if there was no such tag
+    sent_at: float  # time.monotonic() when the request was sent; the answer is no older
 
 
 class Upload(Protocol):
@@ -56,24 +65,37 @@ class Repository(ABC):
         self.store = store
         self.name = name
         self.location = Location(store.host, name)
-        self.cached_tags = Once[None, frozenset[str] | None](lambda _: self._load_cached_tags())
-        """Its tags, if they could be had cheaply. This saves requests; nothing depends on it."""
-        self._listed: frozenset[str] | None = None
+        self._cached_tags = Once[None, frozenset[str] | None](lambda _: self._load_cached_tags())
+        self.cached_tags_sent_at = float("-inf")  # as TagRead.sent_at
+        self._listed: tuple[frozenset[str], float] | None = None  # by `tags`, and when it began
         self._manifests: dict[str, tuple[bytes, str]] = {}  # unparsed, they take far less room
         self._fetch = Once[str, None](self._get_and_remember)
 
     async def tags(self) -> list[str]:
+        """Lists every tag, through all pages."""
+        started = time.monotonic()
         tags = await self._list_tags()
-        self._listed = frozenset(tags)
+        self._listed = frozenset(tags), started
         return tags
+
+    def prefetch_tags(self) -> asyncio.Task[frozenset[str] | None]:
+        """Starts to load `cached_tags` in the background."""
+        return self._cached_tags.start(None)
+
+    async def cached_tags(self) -> frozenset[str] | None:
+        """The tags as first listed in this job, or None if one request could not list them all.
+
+        They only save requests: every caller also works without them.
+        """
+        return await wait_shared(self.prefetch_tags())
 
     async def is_known_missing(self, tag: str) -> bool:
         """Whether a glance shows that there is no such tag."""
-        tags = await self.cached_tags(None)
+        tags = await self.cached_tags()
         return tags is not None and tag not in tags
 
     async def may_have_tags(self) -> bool:
-        return await self.cached_tags(None) != frozenset()
+        return await self.cached_tags() != frozenset()
 
     async def manifest(self, digest: str) -> Manifest:
         """Fetched at most once."""
@@ -90,18 +112,24 @@ class Repository(ABC):
 
     async def _load_cached_tags(self) -> frozenset[str] | None:
         try:
-            return self._listed if self._listed is not None else await self._list_one_page()
+            tags, self.cached_tags_sent_at = self._listed or await self._list_one_page()
         except ToolError:
             return None
-
-    async def _list_one_page(self) -> frozenset[str] | None:
-        return frozenset(await self._list_tags())
+        return tags
 
     def expect(self, push: bool = False, mount_from: "Repository | None" = None) -> None:  # noqa: B027
         """Says how it is about to be used, so that one sign-in can cover it all."""
 
     @abstractmethod
     async def _list_tags(self) -> list[str]: ...
+
+    @abstractmethod
+    async def _list_one_page(self) -> tuple[frozenset[str] | None, float]:
+        """The tags, or None if one request does not list them all, and when it was sent."""
+
+    @abstractmethod
+    async def read_tag(self, reference: str) -> TagRead:
+        """Like `head_manifest`, but gives the digest with the time at which it was asked for."""
 
     @abstractmethod
     async def head_manifest(self, reference: str) -> Descriptor | None:

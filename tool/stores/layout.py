@@ -12,7 +12,7 @@ from tool.http.retry import Retries
 from tool.oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
 from tool.oci.reference import is_digest, is_repository
 from tool.protocol.spec import RegistrySettings
-from tool.stores.base import Repository, Store, Upload
+from tool.stores.base import Repository, Store, TagRead, Upload
 from tool.stores.disk import disk_errors, new_file, write_file
 from tool.stores.layout_index import LayoutIndex
 
@@ -57,8 +57,13 @@ class LayoutRepository(Repository):
             raise NotFoundError(f"There is no OCI layout at {self.location}: no index.json.")
         return list(self._index.tagged)
 
-    async def _list_one_page(self) -> frozenset[str]:
-        return frozenset(self._index.tagged)
+    async def _list_one_page(self) -> tuple[frozenset[str], float]:
+        return frozenset(self._index.tagged), self._index.read_at
+
+    async def read_tag(self, reference: str) -> TagRead:
+        """Answers from index.json as it was first read in this job, and gives that time."""
+        found = await self.head_manifest(reference)
+        return TagRead(found.digest if found else "", self._index.read_at)
 
     async def head_manifest(self, reference: str) -> Descriptor | None:
         if not is_digest(reference):

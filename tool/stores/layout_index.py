@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import time
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ class LayoutIndex:
         self._file = folder / "index.json"
         self._unsaved: list[Descriptor] = []
         self._saving = asyncio.Lock()
+        self.read_at = float("-inf")  # time.monotonic() when `tagged` was read from the file
         self._referrers: dict[str, list[Descriptor]] | None = None
 
     @property
@@ -29,6 +31,7 @@ class LayoutIndex:
 
     @cached_property
     def tagged(self) -> dict[str, Descriptor]:
+        self.read_at = time.monotonic()
         return {tag: entry for entry in self._read().children if (tag := _tag(entry))}
 
     @cached_property

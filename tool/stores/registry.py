@@ -1,7 +1,8 @@
 """The OCI distribution API."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+import time
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -19,7 +20,7 @@ from tool.http.messages import Request, Response, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
 from tool.oci.reference import DOCKER_HUB, is_digest, is_tag
 from tool.protocol.spec import RegistrySettings
-from tool.stores.base import Repository, Store, Upload
+from tool.stores.base import Repository, Store, TagRead, Upload
 from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, read_list, read_page, sized_page
 from tool.stores.uploads import RegistryUpload
 from tool.tasks import Once
@@ -90,18 +91,29 @@ class RegistryRepository(Repository):
             raise ContentError(f"{self.location} lists an illegal tag: {illegal[0][:200]!r}.")
         return tags
 
-    async def _list_one_page(self) -> frozenset[str] | None:
-        request = sized_page(await self._tags_request())._replace(urgent=True)
+    async def _list_one_page(self) -> tuple[frozenset[str] | None, float]:
+        sent = [time.monotonic()]
+        request = sized_page(await self._tags_request())._replace(urgent=True, on_send=sent.append)
         try:
             response = await self._client.send_once(request, MAX_PAGE_SIZE)
         except NotFoundError as error:
-            return frozenset() if error.code == "NAME_UNKNOWN" else None
+            if error.code != "NAME_UNKNOWN":
+                raise
+            return frozenset(), sent[-1]
         tags, following = read_page(response, "tags")
-        return None if following or len(tags) == PAGE_SIZE else frozenset(_names(tags))
+        return None if following or len(tags) == PAGE_SIZE else frozenset(_names(tags)), sent[-1]
 
-    async def head_manifest(self, reference: str) -> Descriptor | None:
+    async def read_tag(self, reference: str) -> TagRead:
+        sent = [time.monotonic()]
+        found = await self.head_manifest(reference, sent.append)
+        return TagRead(found.digest if found else "", sent[-1])
+
+    async def head_manifest(
+        self, reference: str, on_send: Callable[[float], None] | None = None
+    ) -> Descriptor | None:
         try:
-            response = await self._client.send(await self._manifest_request("HEAD", reference))
+            request = await self._manifest_request("HEAD", reference)
+            response = await self._client.send(request._replace(on_send=on_send))
             if is_digest(digest := response.header("Docker-Content-Digest")):
                 return Descriptor(digest, 0, _content_type(response), {})
         except StoreError as error:
