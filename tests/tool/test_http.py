@@ -13,7 +13,8 @@ from tests.support.relay import Relay
 from tests.support.tokens import basic_authorization
 from tests.support.waiting import free_port
 from tests.tool.running import child, job_for, mirror, rule, run
-from tool.http import preconnect
+from tool.http.preconnect import Preconnector
+from tool.http.urls import Url
 from tool.protocol.spec import JobSpec
 
 
@@ -81,9 +82,7 @@ def set_variable(monkeypatch):
     for name in ("http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    preconnect._proxy.cache_clear()
-    yield monkeypatch.setenv
-    preconnect._proxy.cache_clear()
+    return monkeypatch.setenv
 
 
 @pytest.fixture
@@ -141,14 +140,13 @@ def test_a_proxy_that_refuses_or_is_gone_is_named(source, west, faulty, ns, set_
         ),
         ("me:plum-Secret@127.0.0.1:port", "The proxy's address is illegal"),
     ]:
-        preconnect._proxy.cache_clear()
         set_variable("https_proxy", proxy)
         error = mirror(source, west, name=ns, retries=0).error
         assert cause in error
         assert "plum-Secret" not in error
 
 
-def test_the_connection_dialled_at_start_up_is_the_one_that_is_used(source, west, ns):
+def test_the_connection_opened_at_start_up_is_the_one_that_is_used(source, west, ns):
     source.push(ns, "v1", image(ns))
     with Relay(round_trip=0) as relay:
         host = f"localhost:{relay.forward(west.host.split(':')[1])}"
@@ -159,20 +157,26 @@ def test_the_connection_dialled_at_start_up_is_the_one_that_is_used(source, west
         assert relay.traffic().connections == 1
 
 
-def test_the_last_runs_token_service_is_dialled_but_told_nothing(source, west, ns, tmp_path):
+def test_the_last_runs_token_service_is_connected_to_but_told_nothing(source, west, ns, tmp_path):
     source.push(ns, "v1", image(ns))
     both = rule(f"{source.host}/{ns}", f"{west.host}/{ns}")
     job = job_for([source, west], both, cache=str(tmp_path))
     run(job).succeeded()
     west.forget_requests()
 
-    preconnect.dial_ahead(JobSpec.parse(job))
+    preconnector = Preconnector()
+    preconnector.start(JobSpec.parse(job))
 
+    origins = (
+        f"http://{source.host}",
+        f"https://{west.host}",
+        f"https://{west.host.split(':')[0]}:{west.tokens.port}",
+    )
     ports = set()
-    while preconnect.dials:
-        (dial := preconnect.dials.popitem()[1]).join()
-        with dial.connection:
-            ports.add(str(dial.connection.getpeername()[1]))
+    for origin in origins:
+        (thread := preconnector.take(Url.parse(origin))).join()
+        with thread.connection:
+            ports.add(str(thread.connection.getpeername()[1]))
     assert ports == {source.host.split(":")[1], west.host.split(":")[1], str(west.tokens.port)}
     assert west.sign_ins == 0
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import AsyncExitStack
 from typing import NamedTuple, NoReturn
 
-from tool.http.preconnect import dial_ahead
+from tool.http.preconnect import Preconnector
 from tool.protocol.events import Emit, Finished
 from tool.protocol.pipe import WorkerPipe
 from tool.protocol.spec import JobSpec
@@ -31,7 +31,8 @@ class ProcessResult(NamedTuple):
 
 def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) -> ProcessResult:
     """SIGTERM and Ctrl-C cancel the work, which then has a moment to tidy up."""
-    dial_ahead(job)
+    preconnector = Preconnector()
+    preconnector.start(job)  # before the slow imports below
 
     import asyncio
 
@@ -43,7 +44,8 @@ def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) 
     wait_until_stored = CheckpointWaiter(pipe, emit).wait_until_stored if pipe else runner.no_wait
     # Not uvloop.run: on leaving, that waits for threads that can't be cancelled.
     loop = uvloop.new_event_loop()
-    task, received = loop.create_task(runner.run(job, emit, _left_open, wait_until_stored)), [0]
+    task = loop.create_task(runner.run(job, emit, _left_open, wait_until_stored, preconnector))
+    received = [0]
 
     def stop(number: int) -> None:
         received.append(number)

@@ -9,6 +9,7 @@ from tool.copy.image_copier import ImageCopier, WaitUntilStored
 from tool.copy.totals import Totals
 from tool.engine.inspection import inspect
 from tool.errors import ToolError
+from tool.http.preconnect import Preconnector
 from tool.http.retry import Retries
 from tool.protocol.events import Chosen, Emit, Finished, Selected
 from tool.protocol.spec import JobSpec
@@ -31,13 +32,15 @@ async def run(
     emit: Emit,
     connections: AsyncExitStack,
     wait_until_stored: WaitUntilStored = no_wait,
+    preconnector: Preconnector | None = None,
 ) -> Finished:
     """Returns the closing event. A sync that is cancelled returns one too, with its counts.
 
     Closing the connections is left to the caller, as that waits for any DNS lookup under way.
     """
     with closing(Cache(job.cache)) as cache:
-        stores = StorePool(job, Retries(job.retries if job.action == "sync" else 0, emit), cache)
+        retries = Retries(job.retries if job.action == "sync" else 0, emit)
+        stores = StorePool(job, retries, cache, preconnector or Preconnector())
         connections.push_async_callback(stores.close)
         if job.action == "sync":
             return await _sync(job, stores, cache, Totals(emit), wait_until_stored)

@@ -42,13 +42,13 @@ class Client:
         limits: HostLimits,
         retries: Retries,
         cache: Cache,
-        idle: float,
+        transport: Transport,
     ) -> None:
         self.host = host
         self.limits = limits
         self.retries = retries
         self._insecure = settings.insecure
-        self._transport = Transport(settings, idle)
+        self._transport = transport
         self._authenticator = Authenticator(host, settings, self._transport, cache)
         self.tokens = TokenPool(self._authenticator)
         self._root = api_root(host, settings.plain_http)

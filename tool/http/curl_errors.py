@@ -5,7 +5,7 @@ import os
 import pycurl
 
 from tool.errors import DnsError, StoreError, TlsError, TransientError, UnreachableError
-from tool.http.preconnect import proxy_for
+from tool.http.proxy import proxy_for
 from tool.http.urls import ILLEGAL_ADDRESS, Url
 
 

@@ -11,7 +11,8 @@ from tool import __version__
 from tool.errors import TransientError
 from tool.http.exchange import Exchange
 from tool.http.messages import Request, Response, Stream
-from tool.http.preconnect import PRECONNECT_SECONDS, ConnectThread, dials, proxy_for
+from tool.http.preconnect import PRECONNECT_SECONDS, ConnectThread, Preconnector
+from tool.http.proxy import proxy_for
 from tool.http.trust import ca_file
 from tool.http.urls import Url
 from tool.protocol.spec import RegistrySettings
@@ -33,7 +34,11 @@ class Transport:
     HTTP/1.1, where it neither holds up the others nor is held to the server's window.
     """
 
-    def __init__(self, settings: RegistrySettings, idle_timeout: float) -> None:
+    def __init__(
+        self, settings: RegistrySettings, idle_timeout: float, preconnector: Preconnector
+    ) -> None:
+        self._preconnector = preconnector
+        self._proxies: dict[str, str] = {}  # by origin
         self._multiplexed: set[str] = set()  # origins
         self._may_multiplex = not settings.connections  # a shared one would be one too many
         self._idle = idle_timeout
@@ -62,8 +67,8 @@ class Transport:
     async def send(self, request: Request, authorization: str = "") -> Response:
         """Returns once the response has begun. The caller closes the response."""
         url, curl = request.url, self._handle(request, authorization)
-        if dial := dials.pop(url.origin, None):
-            await _use_dialled(curl, url, dial)
+        if thread := self._preconnector.take(url):
+            await _use_connection(curl, url, thread)
         if request.on_send:
             request.on_send(time.monotonic())
         exchange = Exchange(self._pool, curl, request, self._idle)
@@ -92,7 +97,9 @@ class Transport:
         headers = {**_HEADERS, **request.headers, "Authorization": authorization}
         curl.setopt(pycurl.URL, url.origin + url.target)
         curl.setopt(pycurl.HTTPHEADER, [f"{name}: {value}" for name, value in headers.items()])
-        if proxy := proxy_for(url):
+        if url.origin not in self._proxies:
+            self._proxies[url.origin] = proxy_for(url)
+        if proxy := self._proxies[url.origin]:
             curl.setopt(pycurl.PROXY, os.fsencode(proxy))
             # Or one that names no port would be looked for at 1080.
             curl.setopt(pycurl.PROXYPORT, 443 if proxy.startswith("https:") else 80)
@@ -109,11 +116,11 @@ class Transport:
         return curl
 
 
-async def _use_dialled(curl: pycurl.Curl, url: Url, dial: ConnectThread) -> None:
-    if dial.is_alive():
-        await asyncio.to_thread(dial.join, PRECONNECT_SECONDS)
+async def _use_connection(curl: pycurl.Curl, url: Url, thread: ConnectThread) -> None:
+    if thread.is_alive():
+        await asyncio.to_thread(thread.join, PRECONNECT_SECONDS)
     with suppress(OSError):  # the host has hung up since
-        if connection := dial.connection:
+        if connection := thread.connection:
             curl.setopt(pycurl.RESOLVE, [f"+{url.host}:{url.port}:{connection.getpeername()[0]}"])
             curl.setopt(pycurl.OPENSOCKETFUNCTION, lambda *_: connection)
             curl.setopt(pycurl.SOCKOPTFUNCTION, lambda *_: pycurl.SOCKOPT_ALREADY_CONNECTED)

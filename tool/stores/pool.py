@@ -3,7 +3,9 @@
 from tool.cache import Cache
 from tool.http.client import Client
 from tool.http.limits import HostLimits
+from tool.http.preconnect import Preconnector
 from tool.http.retry import Retries
+from tool.http.transport import Transport
 from tool.oci.reference import Location
 from tool.protocol.spec import JobSpec, RegistrySettings
 from tool.stores.base import Repository, Store
@@ -12,7 +14,10 @@ from tool.tasks import gather_all
 
 
 class StorePool:
-    def __init__(self, job: JobSpec, retries: Retries, cache: Cache) -> None:
+    def __init__(
+        self, job: JobSpec, retries: Retries, cache: Cache, preconnector: Preconnector
+    ) -> None:
+        self._preconnector = preconnector
         self._job = job
         self._retries = retries
         self._cache = cache
@@ -42,7 +47,6 @@ class StorePool:
             return LayoutStore(host, settings, self._retries)
         if host not in self._limits:
             self._limits[host] = HostLimits(settings, len(self._written) + 1, host in self._written)
-        limits, idle = self._limits[host], self._job.idle_timeout
-        return RegistryStore(
-            Client(host, settings, limits, self._retries, self._cache, idle), settings
-        )
+        transport = Transport(settings, self._job.idle_timeout, self._preconnector)
+        client = Client(host, settings, self._limits[host], self._retries, self._cache, transport)
+        return RegistryStore(client, settings)
