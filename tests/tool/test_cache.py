@@ -5,7 +5,7 @@ from contextlib import closing
 from tool.cache import Cache
 
 
-def test_the_stalest_hints_go(tmp_path, monkeypatch):
+def test_the_oldest_entries_are_dropped(tmp_path, monkeypatch):
     monkeypatch.setattr("tool.cache.MAX_ROWS", 3)
     with closing(Cache(str(tmp_path))) as cache:
         for key in "abcad":

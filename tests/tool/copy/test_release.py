@@ -74,7 +74,7 @@ class TestTheNextRelease:
         sync([east, west], release(east, f"{ns}/1.1", west), cache=str(tmp_path)).succeeded()
         assert len(west.uploads()) == 6  # a layer and a config for each
 
-    def test_is_whole_when_the_hints_are_wrong(self, east, west, ns, tmp_path):
+    def test_is_whole_when_the_cache_is_wrong(self, east, west, ns, tmp_path):
         base = layer("base", 600_000)
         for n in range(3):
             west.delete_blob(f"{ns}/1.0/app-{n}", base.digest)

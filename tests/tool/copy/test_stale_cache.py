@@ -1,3 +1,5 @@
+"""The cache may name a repository that no longer has the blob."""
+
 from tests.support.images import image, layer
 from tests.tool.running import rule, sync
 
@@ -9,7 +11,7 @@ def test_a_shared_layer_is_sent_once_to_a_destination_that_was_emptied(east, wes
         east.push(repository, "v1", built)
     everything = rule(f"{east.host}/{ns}", f"{west.host}/{ns}", prefix=True)
     sync([east, west], everything, cache=str(tmp_path)).succeeded()
-    for _ in range(3):  # whichever repository the hint names may be the first to get it again
+    for _ in range(3):  # whichever repository the cache names may be the first to get it again
         for repository, built in release.items():
             west.delete_manifest(repository, built.digest)
             west.delete_blob(repository, base.digest)
