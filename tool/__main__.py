@@ -1,11 +1,11 @@
-"""`transship-sync`, and `python -m tool`."""
+"""The entry point of `transship-sync` and `python -m tool`."""
 
 import gc
 import sys
 
 
 def main() -> None:
-    gc.disable()  # until the imports are done: they make no garbage, only work for the collector
+    gc.disable()  # until the imports are done: collecting during them only costs time
     if sys.argv[1:] == ["--job"]:
         from tool.engine import child
 

@@ -1,4 +1,4 @@
-"""What earlier runs learned. Runs share the file, and losing it costs only time."""
+"""A key-value cache in SQLite that runs share. It only saves requests, so it is safe to lose."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ _SCHEMA = "CREATE TABLE IF NOT EXISTS hints (key TEXT PRIMARY KEY, value TEXT NO
 
 
 class Cache:
+    """Keeps new values in memory until `save`. After an error, it stops using the file."""
+
     def __init__(self, folder: str) -> None:
         self._path = Path(folder, "hints.sqlite3")
         self._usable = bool(folder)
@@ -39,7 +41,7 @@ class Cache:
         rows, self._unsaved = self._unsaved.items(), {}
         with self._ignoring_errors():
             if rows and (database := self._open()):
-                with database:  # a replaced row gets a new rowid, so the lowest are the stalest
+                with database:  # a replaced row gets a new rowid, so the lowest are the oldest
                     database.executemany("REPLACE INTO hints VALUES (?, ?)", rows)
                     database.execute(
                         "DELETE FROM hints WHERE rowid <= (SELECT max(rowid) FROM hints) - ?",

@@ -4,7 +4,7 @@ from typing import Self
 
 
 def printable(text: str, limit: int = 2000) -> str:
-    """One line of bounded length with nothing in it that a terminal would obey."""
+    """Returns the text as one line of bounded length, without control characters."""
     line = " ".join(text.split())
     if not line.isprintable():
         line = "".join(char if char.isprintable() else "?" for char in line)
@@ -12,7 +12,7 @@ def printable(text: str, limit: int = 2000) -> str:
 
 
 class ToolError(Exception):
-    """The root of the tree."""
+    """The base class of the tool's errors."""
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
@@ -23,7 +23,7 @@ class ToolError(Exception):
         return f"{str(self).rstrip('.')}."
 
     def during(self, purpose: str) -> Self:
-        """A copy that says what was being done, unless this one says so already."""
+        """Returns a copy prefixed with "Can't <purpose>:", unless it has such a prefix."""
         if self._has_context:
             return self
         error = type(self).__new__(type(self), printable(f"Can't {purpose}: {self}"))
@@ -40,11 +40,11 @@ class ConfigError(ToolError):
 
 
 class SelectionError(ToolError):
-    """A rule matches nothing, or which images it means can't be told without guessing."""
+    """A rule matches nothing, or it is ambiguous which images it means."""
 
 
 class ContentError(ToolError):
-    """Content is malformed, too large, unsupported or not what its digest says."""
+    """Content is malformed, too large or unsupported, or does not match its digest."""
 
 
 class ConflictError(ToolError):
@@ -65,11 +65,11 @@ class NotFoundError(StoreError):
 
 
 class DeniedError(StoreError):
-    """This user may not do that."""
+    """The registry denied this user access (HTTP 401 or 403)."""
 
 
 class SignInError(StoreError):
-    """The credentials were refused, or could not be had."""
+    """The credentials were refused, or could not be obtained."""
 
 
 class TlsError(StoreError):
@@ -89,7 +89,7 @@ class DnsError(UnreachableError):
 
 
 class ThrottledError(TransientError):
-    """The registry asked for fewer requests, and perhaps said for how many seconds."""
+    """The registry asked for fewer requests. `wait` is its Retry-After, in seconds."""
 
     def __init__(self, message: str, status: int, wait: float | None) -> None:
         super().__init__(message, status)
@@ -97,7 +97,7 @@ class ThrottledError(TransientError):
 
 
 class GaveUpError(StoreError):
-    """A failure that might have passed, and did not."""
+    """A transient error that remained after the last retry."""
 
     def __init__(self, last: TransientError, attempts: int) -> None:
         tried = f" Tried {attempts} times." if attempts > 1 else ""

@@ -1,4 +1,4 @@
-"""Ways to run things concurrently."""
+"""Helpers for running coroutines concurrently."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
@@ -13,7 +13,7 @@ _running: set[asyncio.Task[Any]] = set()  # the loop holds tasks only weakly
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Starts work whose result, or failure, may turn out not to be needed."""
+    """Starts a background task that need not be awaited. `task_scope` cancels it."""
 
     def forget(task: asyncio.Task[T]) -> None:
         _running.discard(task)
@@ -28,7 +28,7 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 
 @asynccontextmanager
 async def task_scope() -> AsyncIterator[None]:
-    """On leaving, ends what was started on this loop and is no longer needed."""
+    """On exit, cancels every unfinished task that `spawn` started on this loop."""
     try:
         yield
     finally:
@@ -45,7 +45,7 @@ async def wait_shared(task: asyncio.Task[T]) -> T:
 
 
 class Once(Generic[K, T]):
-    """Does the work for each key once, and gives all who ask the same result or error."""
+    """Runs the work once for each key, and gives every caller the same result or error."""
 
     def __init__(self, work: Callable[[K], Coroutine[Any, Any, T]]) -> None:
         self._work = work
@@ -61,7 +61,7 @@ class Once(Generic[K, T]):
 
 
 class KeyedLock:
-    """A lock for each key, kept only while someone wants it."""
+    """One lock for each key. A lock is dropped when nobody holds it or waits for it."""
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
@@ -71,7 +71,7 @@ class KeyedLock:
 
 
 async def gather_all(works: Iterable[Awaitable[T]]) -> list[T]:
-    """Lets all of them end, so that nothing is left half done, then raises the first failure."""
+    """Waits for all to finish, so that none is left half done, then raises the first error."""
     works = list(works)
     if len(works) == 1:
         return [await works[0]]
@@ -86,7 +86,7 @@ async def gather_all(works: Iterable[Awaitable[T]]) -> list[T]:
 async def map_bounded(
     items: Iterable[K], work: Callable[[K], Awaitable[T]], concurrency: int
 ) -> list[T]:
-    """The results of work on every item, in order, with a bounded number under way."""
+    """Returns the results of `work` for the items, in order, with bounded concurrency."""
     items = list(items)
     queue = enumerate(items)
     results: dict[int, T] = {}

@@ -1,4 +1,4 @@
-"""Sizes, durations and counts as people read and write them."""
+"""Formats and parses sizes, durations and counts."""
 
 import re
 

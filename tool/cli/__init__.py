@@ -1,4 +1,4 @@
-"""The command line: it builds a job, and runs it as the portal would."""
+"""The command line. It builds a job from flags and files, and runs it."""
 
 import sys
 from typing import NoReturn

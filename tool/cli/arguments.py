@@ -1,4 +1,4 @@
-"""The flags. argparse, because start-up time is much of a small copy."""
+"""The command's flags. They use argparse, which is quick to import."""
 
 import argparse
 import re

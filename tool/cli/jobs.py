@@ -1,4 +1,4 @@
-"""The job that a command line asks for."""
+"""Builds a job from the command's arguments."""
 
 import os
 from argparse import Namespace
@@ -45,12 +45,12 @@ def _rule_defaults(arguments: Namespace) -> dict[str, Any]:
         "exclude": arguments.exclude_tags,
         **{key: getattr(arguments, key) for key in ("regex", "versions", "highest", "newest")},
     }
-    TagSelection.parse(tags)  # now, or a bad flag would be blamed on a file's first entry
+    TagSelection.parse(tags)  # checked now, or the error would name a file's first entry
     return {"tags": tags, "include": arguments.include, "exclude": arguments.exclude}
 
 
 def _registries(given: dict[str, Any], hosts: set[str], arguments: Namespace) -> dict[str, Any]:
-    """The file's settings win over the flags, and its accounts over Docker's."""
+    """Merges each registry's settings. The file overrides the flags and Docker's accounts."""
     flags = {
         "connections": arguments.proc,
         "bandwidth": arguments.bandwidth,

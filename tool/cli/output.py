@@ -1,4 +1,4 @@
-"""Where a command's events go: the screen, a log file, and the list of what was copied."""
+"""Writes events to the screen, the log file and the list of copied images."""
 
 import json
 import sys
@@ -23,7 +23,7 @@ class Output:
         self._successes: dict[str, list[str]] = {}
 
     def open(self) -> None:
-        """Before the sync, so that a bad path is no surprise after it."""
+        """Opens the output files before the sync, so that a bad path fails early."""
         arguments = self._arguments
         self._log = self._open_file(arguments.log, "a")
         self._successes_file = self._open_file(arguments.output_success_images, "w")
@@ -43,7 +43,7 @@ class Output:
         self._show(event)
 
     def finish(self, finished: Finished) -> None:
-        """Ends with image-syncer's last line, which never reads as success after a refusal."""
+        """Prints image-syncer's last line. A refused job counts as one failed rule."""
         rules = max(finished.unresolved, int(bool(finished.error)))
         last_line = f"Finished, {finished.failed} sync tasks failed, {rules} tasks generate failed"
         with self._stack:

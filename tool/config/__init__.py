@@ -1,4 +1,4 @@
-"""image-syncer's files, read into a job."""
+"""Reads config files in image-syncer's format into a job."""
 
 import os
 import re
@@ -19,7 +19,7 @@ File = str | os.PathLike[str]
 def read(
     config: File | None = None, auth: File | None = None, images: File | None = None
 ) -> dict[str, Any]:
-    """The job as plain data, from one file with both parts or from a file for each."""
+    """Returns the job as plain data, from one config file or from auth and images files."""
     draft = JobDraft()
     read_into(draft, config, auth, images)
     return draft.as_job()

@@ -15,7 +15,7 @@ _KEYS = (*(key for key in RegistrySettings._fields if key != "directory"), "ca_f
 
 
 def read_registry(entry: object, file: str | os.PathLike[str], expand: bool) -> dict[str, Any]:
-    """Its settings as a job has them."""
+    """Returns the entry as a registry's settings in a job."""
     entry = with_lower_keys(entry)
     fields = Fields(entry, "A registry", _KEYS)
     given = {key: value for key, value in (entry or {}).items() if key != "ca_file"}
@@ -28,7 +28,7 @@ def read_registry(entry: object, file: str | os.PathLike[str], expand: bool) -> 
 
 
 def with_lower_keys(data: Any) -> Any:
-    """image-syncer reads "Username" as "username"."""
+    """Lowercases the keys, because image-syncer reads "Username" as "username"."""
     if not isinstance(data, dict):
         return data
     lowered = {key.strip().lower(): value for key, value in data.items()}

@@ -18,7 +18,7 @@ class DockerConfig:
         self._document = (files.load(self._path) if os.access(self._path, os.R_OK) else None) or {}
 
     def account(self, host: str) -> dict[str, Any]:
-        """Settings for a registry, by Docker's order: its helper, its entry, the default helper."""
+        """Looks in Docker's order: the registry's helper, its entry, then the default helper."""
         try:
             if helper := self._entry("credHelpers", host):
                 return {"helper": helper}
@@ -31,7 +31,7 @@ class DockerConfig:
 
     def _entry(self, section: str, host: str) -> Any:
         for key, entry in (self._document.get(section) or {}).items():
-            with suppress(ConfigError):  # a key that is no host is not ours
+            with suppress(ConfigError):  # skip keys that are not hosts
                 if normalize_host(key) == host:
                     return entry
         return None

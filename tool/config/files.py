@@ -16,7 +16,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         return _as_text(json.loads(text, object_pairs_hook=_unique, parse_int=str, parse_float=str))
     except (ValueError, RecursionError):
-        # YAML holds JSON, and its reader can tell on which line a key is repeated.
+        # JSON is valid YAML, and the YAML parser can name the line of a repeated key.
         from tool.config import yaml_text
 
         is_json = Path(path).suffix.lower() == ".json"

@@ -1,4 +1,4 @@
-"""Sources and destinations as people write them, turned into a job's rules and images."""
+"""Parses sources and destinations as users write them into a job's rules and images."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from tool.protocol.spec import Image, Rule
 
 
 class ImagePattern(NamedTuple):
-    """repo, repo:tag, repo:a,b, repo@digest, repo:/regex/ or prefix/*."""
+    """One of repo, repo:tag, repo:a,b, repo@digest, repo:/regex/ or prefix/*."""
 
     location: Location
     tags: tuple[str, ...] = ()
@@ -61,7 +61,7 @@ class JobDraft:
         self._defaults = defaults or {}
 
     def add(self, text: str, entry: object) -> None:
-        """The entry is a destination, a list of them, or a mapping that says more."""
+        """Adds a source. `entry` is a destination, a list of them, or a mapping with options."""
         entry = entry if isinstance(entry, dict) else {"destinations": entry}
         fields = Fields(entry, "An entry", ("destinations", "tags", "include", "exclude"))
         source = self._pattern(text)
@@ -107,7 +107,7 @@ class JobDraft:
         self.rules.append(rule)
 
     def _add_images(self, source: ImagePattern, destination: ImagePattern) -> None:
-        """Tags pair by position."""
+        """Pairs the source's tags with the destination's by position."""
         if not (destination.tags or destination.digest):
             destination = destination._replace(tags=source.tags, digest=source.digest)
         sources, destinations = source.references(), destination.references()
@@ -123,7 +123,7 @@ class JobDraft:
 
 
 def _with_host(name: str) -> str:
-    """As Docker reads it: a first part that is no host is a user of Docker Hub."""
+    """Adds Docker Hub's host to a name that does not start with a host, as Docker does."""
     first, slash, _ = name.partition("/")
     if looks_like_host(first):
         return name

@@ -1,4 +1,4 @@
-"""$VAR and ${VAR}. One that is not set is an error, never an empty text."""
+"""Expands $VAR and ${VAR}. A variable that is not set is an error."""
 
 import os
 import re
@@ -13,7 +13,7 @@ def expand_all(text: str) -> str:
 
 
 def expand_whole(text: str) -> str:
-    """Only a text that is nothing but a variable: Harbor's robots are called robot$project+name."""
+    """Expands only if the whole text is a variable, which protects robot$project+name."""
     match = _VARIABLE.fullmatch(text.strip())
     return _value(match) if match else text
 

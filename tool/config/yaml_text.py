@@ -1,4 +1,4 @@
-"""YAML without its guesses at types."""
+"""Parses YAML with every scalar kept as a string."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import yaml
 
 from tool.errors import ConfigError
 
-MAX_VALUES = 1_000_000  # aliases let a tiny file stand for billions
+MAX_VALUES = 1_000_000  # aliases can expand a tiny file to billions of values
 
 
 def parse(text: str, name: str) -> Any:

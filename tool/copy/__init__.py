@@ -1,1 +1,1 @@
-"""Getting chosen images to their destinations: blobs, then manifests, then the tag."""
+"""Copies selected images to their destinations: blobs, then manifests, then the tag."""

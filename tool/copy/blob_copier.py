@@ -1,4 +1,4 @@
-"""Blobs into one destination by the cheapest route: already there, mounted, or sent once."""
+"""Copies blobs to one destination, uploading only those that are not there and can't be mounted."""
 
 from collections import Counter
 from contextlib import aclosing
@@ -28,7 +28,11 @@ class BlobOutcome(Enum):
 
 
 class BlobCopier:
-    """When a blob fails, the next image that needs it takes over, but not all of them in turn."""
+    """Uploads each blob once to a store, and mounts it into the other repositories there.
+
+    If a blob fails, the next image that needs it tries again. After MAX_TAKEOVERS such attempts,
+    further images with the same source and target get the same error without trying.
+    """
 
     def __init__(
         self,
@@ -44,7 +48,7 @@ class BlobCopier:
         self._totals = totals
         self._deep = deep
         self._locks = KeyedLock()
-        self._holders: dict[str, str] = {}  # a repository that surely has each blob
+        self._holders: dict[str, str] = {}  # by digest, a repository known to have the blob
         self._copied: set[tuple[str, str]] = set()
         self._failures: Counter[str] = Counter()
         self._given_up: dict[tuple[str, Repository, Repository], ToolError] = {}
@@ -69,12 +73,13 @@ class BlobCopier:
 
     async def _copy_once(self, transfer: BlobTransfer) -> BlobOutcome:
         digest, likely = transfer.blob.digest, self._likely_holder(transfer)
-        tried = likely if digest in self._holders else None  # a mere hint may come true later
+        # A mount from a cached name may succeed later, so it does not count as tried.
+        tried = likely if digest in self._holders else None
         if (self._deep or likely == transfer.target.name) and await transfer.is_present():
             return self._record(transfer, BlobOutcome.PRESENT)
         if likely and likely != transfer.target.name and await transfer.mount(likely):
             return self._record(transfer, BlobOutcome.MOUNTED)
-        async with self._locks.lock(digest):  # the first sends it, and the rest then mount it
+        async with self._locks.lock(digest):  # the first uploads it, and the others mount it
             if digest not in self._holders and self._failures[digest] <= MAX_TAKEOVERS:
                 return self._record(transfer, await self._upload_if_missing(transfer))
         holder = self._holders.get(digest)
@@ -116,7 +121,7 @@ class BlobCopier:
 
 
 class DryRunBlobCopier(BlobCopier):
-    """Finds out which route each blob would take, and sends nothing."""
+    """Finds out whether each blob would be uploaded, mounted or skipped, and writes nothing."""
 
     async def _copy_once(self, transfer: BlobTransfer) -> BlobOutcome:
         blob, store = transfer.blob, transfer.target.store

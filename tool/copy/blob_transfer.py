@@ -1,4 +1,4 @@
-"""One blob on its way into one repository."""
+"""The requests that put one blob into one repository: HEAD, mount and upload."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -11,7 +11,7 @@ from tool.oci.manifest import Descriptor
 from tool.stores.base import Repository, Upload
 from tool.tasks import gather_all
 
-MIN_SIZE_FOR_HEAD = 1_500_000  # whether a blob this large is there, even where that is unlikely
+MIN_SIZE_FOR_HEAD = 1_500_000  # a blob this large is always checked for before it is uploaded
 
 
 class BlobTransfer:
@@ -28,25 +28,26 @@ class BlobTransfer:
         self._streamed = 0
 
     async def is_present(self) -> bool:
-        """Asks only once."""
+        """Checks for the blob with HEAD. Later calls return False without a request."""
         asked, self._asked = self._asked, True
         return not asked and await self.target.blob_exists(self.blob)
 
     async def mount(self, holder: str) -> bool:
+        """Tries to mount the blob from the repository `holder`, and returns whether it did."""
         await self._cancel_upload()
         self._upload = await self.target.start_upload(self.blob, holder)
         return not self._upload
 
     def subscribe(self) -> Subscription:
-        """At the next read of the blob, which other destinations share."""
+        """Joins the blob's next download, which other destinations may share."""
         self._subscription = self._subscription or self._buffer.subscribe(self.source, self.blob)
         return self._subscription
 
     async def send(self, totals: Totals) -> bool:
-        """False if the blob proves to be there already, as an interrupted run leaves it."""
+        """Uploads the blob, with retries. Returns False if it turns out to be there already."""
         attempts = Attempts(self.target.store.retries)
         while upload := await self._open_upload():
-            self._upload = None  # a half-done upload can't be trusted: a retry opens another
+            self._upload = None  # a failed upload is not resumed: a retry opens another
             try:
                 await upload.send(self._counted(self.subscribe(), totals))
                 return True
@@ -64,7 +65,7 @@ class BlobTransfer:
             await self._cancel_upload()
 
     async def _open_upload(self) -> Upload | None:
-        # A mount from the same repository opens the upload and, for free, looks for the blob.
+        # A mount from the same repository finds the blob if it is there, or else opens an upload.
         found = [] if self._upload else [self.mount(self.target.name)]
         if self.blob.size >= MIN_SIZE_FOR_HEAD:  # not every registry mounts
             found.append(self.is_present())

@@ -1,4 +1,4 @@
-"""Each chosen image from its comparison to its tag. One that fails leaves the others alone."""
+"""Copies each selected image and writes its tag. One image's failure does not stop the others."""
 
 from collections.abc import Awaitable, Callable
 
@@ -21,11 +21,11 @@ from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import gather_all, map_bounded, spawn
 from tool.units import format_size
 
-IMAGES_AT_ONCE = 256  # shared out among the destinations
+IMAGES_AT_ONCE = 256  # divided among the destinations
 PREFETCH_WAIT_SECONDS = 1.0
 
 WaitUntilStored = Callable[[], Awaitable[None]]
-"""Returns once all that was told so far is safely stored."""
+"""Returns once every event emitted so far has been stored."""
 
 
 class ImageCopier:
@@ -48,7 +48,7 @@ class ImageCopier:
         self._prefetcher = prefetcher
 
     async def copy(self, selected: list[SelectedImage]) -> None:
-        """Each destination goes at its own pace."""
+        """Copies the images. Each destination has its own queue, so a slow one delays no other."""
         queues: dict[Store, list[SelectedImage]] = {}
         for item in selected:
             store = self._target(item.image.destination).store
@@ -109,11 +109,12 @@ class ImageCopier:
         if not (to_tag or self._job.deep):
             await gather_all(copy_referrers(writer, of_subject) for of_subject in await referrers)
             return
-        # A new tag is announced now, which costs no time, and a move only when it is certain.
+        # A new tag is recorded now, in parallel with the copy. A tag that moves is recorded only
+        # just before it is written.
         recorded = None if previous else spawn(self._record_previous(image, previous))
         root = await writer.copy_contents(digest)
         found = await referrers
-        if found or not to_tag:  # signatures go before the tag, so it is never seen unsigned
+        if found or not to_tag:  # referrers first, so that the tag is never seen unsigned
             await writer.ensure_manifest(root)
             await gather_all(copy_referrers(writer, of_subject) for of_subject in found)
         if recorded:
@@ -140,7 +141,7 @@ class ImageCopier:
             ) from None
 
     async def _record_previous(self, image: Image, previous: str) -> None:
-        """Has what a tag was put on record before the tag is written."""
+        """Emits the tag's previous digest, and waits until that is stored."""
         if not self._job.dry_run:
             self._totals.emit(events.Moving(str(image.destination), previous))
             await self._wait_until_stored()

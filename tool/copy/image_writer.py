@@ -1,4 +1,4 @@
-"""The writes for one image at one destination. In a dry run they are only counted."""
+"""Writes one image's blobs and manifests to one destination. A dry run only counts them."""
 
 from tool.copy.blob_copier import BlobCopier, BlobOutcome
 from tool.oci.manifest import Descriptor, Manifest
@@ -12,7 +12,7 @@ MANIFESTS_AT_ONCE = 16
 
 
 class DestinationState:
-    """What the transfers to one store share."""
+    """The state shared by all the images that are written to one store."""
 
     def __init__(self, blob_copier: BlobCopier) -> None:
         self.blob_copier = blob_copier
@@ -34,7 +34,7 @@ class ImageWriter:
         self.bytes_sent = self.bytes_saved = 0
 
     async def copy_contents(self, digest: str) -> Manifest:
-        """Puts in place all that a manifest names, and returns the manifest, not yet written."""
+        """Copies a manifest's blobs and child manifests. Returns the manifest, not yet written."""
         graph = await load_graph(self.source, digest)
         await map_bounded(graph.blobs, self._copy_blob, BLOBS_AT_ONCE)
         for level in reversed(graph.levels[1:]):
@@ -42,7 +42,7 @@ class ImageWriter:
         return graph.root
 
     async def ensure_manifest(self, manifest: Manifest) -> None:
-        """Stores a manifest that something else will point to."""
+        """Writes a manifest by its digest, at most once for each repository."""
         key = self.target.name, manifest.digest
         async with self.locks.lock(key):
             if key not in self._destination.manifests:
@@ -51,6 +51,7 @@ class ImageWriter:
                 self._destination.manifests.add(key)
 
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+        """Writes a manifest. Returns whether the store lists it as a referrer by itself."""
         self.wrote = True
         return self._dry_run or await self.target.put_manifest(manifest, reference)
 

@@ -1,4 +1,7 @@
-"""Signatures, SBOMs and attestations: by the referrers API, its fallback tag, or cosign's tags."""
+"""Finds and copies referrers, such as signatures, SBOMs and attestations.
+
+They are found through the referrers API, the `sha256-<hex>` referrers tag, and cosign's tags.
+"""
 
 from typing import NamedTuple
 
@@ -16,12 +19,12 @@ SIGNATURE = "dev.cosignproject.cosign/signature"
 
 
 class Referrers(NamedTuple):
-    """What hangs on one manifest."""
+    """The referrers of one manifest, their subject."""
 
     subject: str
     digests: list[str]
-    fallback_index: str  # the digest under the fallback tag, if there is one
-    tags: dict[str, Descriptor]  # cosign's
+    fallback_index: str  # the digest of the index under the referrers tag, if any
+    tags: dict[str, Descriptor]  # cosign's .sig, .att and .sbom tags
 
 
 class ReferrerFinder:
@@ -30,7 +33,7 @@ class ReferrerFinder:
         self._has_referrers_tags = Once[Repository, bool](_has_referrers_tags)
 
     async def find(self, source: Repository, root: Descriptor) -> list[Referrers]:
-        """All that hangs on an image, on its children, and in turn on those attachments."""
+        """Finds the referrers of an image, of its child manifests, and of those referrers."""
         by_tag = self._has_referrers_tags.start(source)
         possible = await source.supports_referrers(root.digest) or await wait_shared(by_tag)
         found: list[Referrers] = []
@@ -53,7 +56,7 @@ class ReferrerFinder:
         return found
 
     async def _manifest_digests(self, source: Repository, entry: Descriptor) -> list[str]:
-        """Its manifests' digests. They are remembered, so that an unchanged index is not read."""
+        """The digests of a manifest and all below it. Cached, so that an index is read once."""
         if not entry.may_be_index:
             return [entry.digest]
         key = f"parts {entry.digest}"
@@ -65,7 +68,7 @@ class ReferrerFinder:
 
 
 async def copy_referrers(writer: ImageWriter, of_subject: Referrers) -> None:
-    """Adds to what the destination has on this subject, and takes nothing away."""
+    """Copies one subject's referrers, and keeps those that the destination already has."""
     async with writer.locks.lock((writer.target.name, referrers_tag(of_subject.subject))):
         await gather_all(
             [
@@ -81,7 +84,7 @@ async def _has_referrers_tags(source: Repository) -> bool:
 
 
 async def _referrers_of(source: Repository, subject: str) -> tuple[Referrers, list[Descriptor]]:
-    """Also gives the entries of all that it found."""
+    """Returns a subject's referrers, and the descriptors of their manifests."""
 
     async def find(tag: str) -> Descriptor | None:
         return None if await source.is_known_missing(tag) else await source.head_manifest(tag)
@@ -98,6 +101,7 @@ async def _referrers_of(source: Repository, subject: str) -> tuple[Referrers, li
 
 
 async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
+    """Copies the referrers, and updates the referrers tag if the store does not list them."""
     if not of_subject.digests:
         return
     source, target, tag = writer.source, writer.target, referrers_tag(of_subject.subject)
@@ -109,7 +113,7 @@ async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
     listed = {entry.digest for entry in there}
 
     async def copy(digest: str) -> Descriptor | None:
-        """Gives the referrer's entry if listing it is up to us."""
+        """Returns the referrer's descriptor if it must be added under the referrers tag."""
         if digest in listed and not writer.deep:
             return None
         manifest = await writer.copy_contents(digest)
@@ -130,6 +134,7 @@ async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
 
 
 async def _copy_tag(writer: ImageWriter, tag: str, digest: str) -> None:
+    """Copies one of cosign's tags, merged with what the destination has under that tag."""
     found = await writer.target.head_manifest(tag)
     if found and found.digest == digest and not writer.deep:
         return
@@ -150,7 +155,7 @@ async def _read(repository: Repository, tag: str) -> Manifest | None:
 
 
 def _merged(ours: Manifest, theirs: Manifest) -> Manifest:
-    """A manifest with the entries of both: one of the two as it is, if that has them all."""
+    """Returns a manifest with the entries of both. If one has them all, it is returned as is."""
     if ours.is_index != theirs.is_index:
         raise ConflictError(
             f"The destination keeps {theirs.digest} under the tag that {ours.digest} needs."
@@ -162,5 +167,5 @@ def _merged(ours: Manifest, theirs: Manifest) -> Manifest:
 
 
 def _by_identity(manifest: Manifest) -> dict[tuple[str, str], Descriptor]:
-    """cosign's signatures of one image share a layer, and differ in an annotation."""
+    """Keys entries by digest and signature, as cosign's signatures of an image share a layer."""
     return {(entry.digest, entry.annotation(SIGNATURE)): entry for entry in manifest.entries}

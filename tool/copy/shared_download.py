@@ -1,4 +1,4 @@
-"""One read of a blob for all the destinations that want it. One that lags reads for itself."""
+"""Downloads a blob once for all its destinations. One that falls behind downloads it again."""
 
 import asyncio
 import time
@@ -10,17 +10,17 @@ from tool.oci.manifest import Descriptor
 from tool.stores.base import Repository
 from tool.stores.download import Download
 
-MAX_LEAD_BYTES = 2 * 2**20  # how far one reader may get ahead of another
+MAX_LEAD_BYTES = 2 * 2**20  # how far one subscriber may get ahead of another
 MAX_BACKLOG_BYTES = 6 * 2**20  # held for one destination's uploads that have yet to start
-MAX_WAIT_SECONDS = 2.0  # seconds, for each blob
+MAX_WAIT_SECONDS = 2.0  # the total wait for slow subscribers, for each blob
 
 
 SharedDownloads = WeakValueDictionary[tuple[str, int], "SharedDownload"]
-"""The latest read of each blob, for as long as it has a reader."""
+"""The latest download of each blob, by digest and size, for as long as it has a subscriber."""
 
 
 class DestinationBuffer:
-    """One destination's seats at the reads, and what is held in memory for them."""
+    """Counts the bytes held in memory for one destination, over all its subscriptions."""
 
     def __init__(self, downloads: SharedDownloads) -> None:
         self._downloads = downloads
@@ -28,7 +28,7 @@ class DestinationBuffer:
         self.lags = False
 
     def subscribe(self, source: Repository, blob: Descriptor) -> "Subscription":
-        """Takes a seat at the blob's next read. Nothing is read until a reader asks."""
+        """Joins a download of the blob that has not begun, or makes one. Nothing is read yet."""
         shared = self._downloads.get((blob.digest, blob.size))
         if not shared or not shared.subscriptions or shared.download.offset:
             shared = self._downloads[blob.digest, blob.size] = SharedDownload(Download(blob))
@@ -36,7 +36,7 @@ class DestinationBuffer:
 
 
 class Subscription:
-    """The blob's bytes. They end only if the digest is right."""
+    """Iterates over a blob's bytes for one upload. Raises before the end on a wrong digest."""
 
     def __init__(
         self, source: Repository, shared: "SharedDownload", buffer: DestinationBuffer
@@ -78,6 +78,7 @@ class Subscription:
         self._add_buffered(len(chunk))
 
     def detach(self) -> None:
+        """Leaves the shared download, and continues with a download of its own."""
         download = self.shared.download
         self.shared.subscriptions.discard(self)
         if not self.started:
@@ -89,7 +90,8 @@ class Subscription:
         self._drop_chunks()
         self.shared.subscriptions.discard(self)
         self.shared.progressed.set()
-        # Those yet to start may be queued behind an upload that waits for this connection.
+        # Free the connection: subscribers that have not started may be queued behind an upload that
+        # needs it.
         if not any(other.started for other in self.shared.subscriptions):
             await self.shared.pause()
 
@@ -103,7 +105,7 @@ class Subscription:
 
 
 class SharedDownload:
-    """Whichever reader runs dry first reads the next chunk for all."""
+    """One download with several subscribers. The first to need a chunk reads it for all."""
 
     def __init__(self, download: Download) -> None:
         self.download = download
@@ -125,8 +127,10 @@ class SharedDownload:
             await self.download.close()
 
     async def _make_room(self, own: DestinationBuffer) -> None:
+        """Waits for subscribers whose buffers are full, and detaches those that take too long."""
         while full := [each for each in self.subscriptions if each.is_full]:
-            # One that is queued in the leader's own lane may be waiting for the leader to end.
+            # Don't wait for an unstarted upload to the leader's own destination: it may be queued
+            # behind the leader.
             others = [each.buffer for each in full if each.started or each.buffer is not own]
             if self._wait_left > 0 and not all(buffer.lags for buffer in others):
                 await self._wait_for_progress()
@@ -140,6 +144,7 @@ class SharedDownload:
         started = time.monotonic()
         self.progressed.clear()
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(self._wait_left, 0.05)):  # a lane may clear elsewhere
+            # Poll, because other downloads can also free a destination's buffer.
+            async with asyncio.timeout(min(self._wait_left, 0.05)):
                 await self.progressed.wait()
         self._wait_left -= time.monotonic() - started

@@ -7,7 +7,7 @@ from tool.units import format_duration, format_size
 
 
 class Totals:
-    """Counts the events that pass through it, and the bytes that it is told of."""
+    """Counts bytes and the events that pass through `emit`, and reports progress and totals."""
 
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
@@ -15,7 +15,8 @@ class Totals:
         self._images = self._unresolved = 0
         self._shown: Progress | None = None
         self.bytes_sent = self.bytes_saved = 0
-        self.bytes_pending = self.bytes_streamed = 0  # of unfinished blobs: in all, and so far
+        # For unfinished blobs: their total size, and the bytes sent so far.
+        self.bytes_pending = self.bytes_streamed = 0
 
     def emit(self, event: Event) -> None:
         match event:

@@ -1,4 +1,4 @@
-"""A bound on the transfers under way, which keeps memory flat and lets the largest go first."""
+"""Limits the uploads in progress to bound memory use, and starts the largest blobs first."""
 
 import asyncio
 import heapq
@@ -8,8 +8,8 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from tool.oci.manifest import Descriptor
 
-MAX_BYTES_PER_UPLOAD = 3 * 2**20  # about what the buffers of one stream can come to
-BYTES_AT_ONCE = 54 * 2**20  # this and the next are shared out among the destinations
+MAX_BYTES_PER_UPLOAD = 3 * 2**20  # about the most memory that one upload's buffers use
+BYTES_AT_ONCE = 54 * 2**20  # this limit and the next are divided among the destinations
 SMALL_BLOBS_AT_ONCE = 96
 
 
@@ -21,7 +21,7 @@ class UploadQueue:
         self._arrivals = itertools.count()
 
     def slot(self, blob: Descriptor) -> AbstractAsyncContextManager[None]:
-        """Small blobs cost round trips and not bandwidth, so they don't wait for the large."""
+        """Waits until the blob may be uploaded. Small blobs have a separate limit, by count."""
         return self._small if blob.is_small else self._large(blob.size)
 
     @asynccontextmanager
@@ -29,7 +29,7 @@ class UploadQueue:
         loop = asyncio.get_running_loop()
         admitted = loop.create_future()
         heapq.heappush(self._waiting, (-size, next(self._arrivals), admitted))
-        loop.call_soon(self._admit)  # not at once: a larger blob may be about to ask
+        loop.call_soon(self._admit)  # deferred, so that a larger blob can still join the queue
         await admitted
         try:
             yield

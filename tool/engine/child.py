@@ -13,7 +13,7 @@ def main() -> NoReturn:
     pipe = WorkerPipe()
     print_json(Log(f"transship-sync {__version__}"))
 
-    # Imported only now, so that the first line is on the page while these load.
+    # Imported late, so that the portal shows the first line while these load.
     from tool.engine.process import ProcessResult, run_until_stopped
     from tool.protocol.spec import JobSpec
 
@@ -21,6 +21,6 @@ def main() -> NoReturn:
         result = run_until_stopped(JobSpec.parse(pipe.job), print_json, pipe)
     except ConfigError as error:
         result = ProcessResult(Finished.refused(error))
-    if not result.stopped_by:  # with no closing event, the portal takes the job up again
+    if not result.stopped_by:  # without a `finished` event, the portal resumes the job
         print_json(result.finished)
     result.exit()

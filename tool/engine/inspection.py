@@ -1,4 +1,4 @@
-"""Tests the connection to one registry, and lists what it holds."""
+"""Tests the connection to one registry, and lists its repositories."""
 
 from tool.errors import DnsError, GaveUpError, SignInError, TlsError, ToolError, UnreachableError
 from tool.oci.reference import Location, is_repository

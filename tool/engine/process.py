@@ -1,4 +1,4 @@
-"""The engine as a whole process: a quick start, its own loop, signals, and a quick end."""
+"""Runs a job as a whole process: start-up, the event loop, signals and exit."""
 
 import gc
 import os
@@ -12,15 +12,15 @@ from tool.protocol.events import Emit, Finished
 from tool.protocol.pipe import WorkerPipe
 from tool.protocol.spec import JobSpec
 
-_left_open = AsyncExitStack()  # the end of the process closes them sooner
+_left_open = AsyncExitStack()  # never closed: exiting the process is quicker
 
 
 class ProcessResult(NamedTuple):
     finished: Finished
-    stopped_by: int = 0  # a signal
+    stopped_by: int = 0  # the signal's number, if one stopped the job
 
     def exit(self) -> NoReturn:
-        """All is written by now, and taking the interpreter apart is slow."""
+        """Exits at once. All output is written, and a normal interpreter shutdown is slow."""
         sys.stdout.flush()
         sys.stderr.flush()
         if self.stopped_by:
@@ -30,7 +30,7 @@ class ProcessResult(NamedTuple):
 
 
 def run_until_stopped(job: JobSpec, emit: Emit, pipe: WorkerPipe | None = None) -> ProcessResult:
-    """SIGTERM and Ctrl-C cancel the work, which then has a moment to tidy up."""
+    """Runs the job. SIGTERM or Ctrl-C cancels it, and its clean-up still runs."""
     preconnector = Preconnector()
     preconnector.start(job)  # before the slow imports below
 

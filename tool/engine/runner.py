@@ -1,4 +1,4 @@
-"""Runs a job and tells of it in events. The portal and the command line both come through here."""
+"""Runs a job and reports it as events, for both the portal and the command line."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ PROGRESS_SECONDS = 0.25
 
 
 async def no_wait() -> None:
-    """Where nobody stores the events, there is nothing to wait for."""
+    """Stands in for `WaitUntilStored` when nothing stores the events."""
 
 
 async def run(
@@ -34,9 +34,9 @@ async def run(
     wait_until_stored: WaitUntilStored = no_wait,
     preconnector: Preconnector | None = None,
 ) -> Finished:
-    """Returns the closing event. A sync that is cancelled returns one too, with its counts.
+    """Runs the job and returns its `Finished` event, also when a sync is cancelled.
 
-    Closing the connections is left to the caller, as that waits for any DNS lookup under way.
+    The caller closes `connections`, because closing waits for any DNS lookup in progress.
     """
     with closing(Cache(job.cache)) as cache:
         retries = Retries(job.retries if job.action == "sync" else 0, emit)
@@ -90,5 +90,5 @@ async def _select_and_copy(
 async def _report_periodically(totals: Totals, cache: Cache) -> None:
     while True:
         totals.show_progress()
-        cache.save()  # a run that is killed still tells the next where its blobs went
+        cache.save()  # so that the next run finds these blobs even if this one is killed
         await asyncio.sleep(PROGRESS_SECONDS)

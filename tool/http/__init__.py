@@ -1,1 +1,1 @@
-"""HTTP as registries need it: sign-in, redirects, retries and limits."""
+"""An HTTP client for registries: authentication, redirects, retries and limits."""

@@ -1,4 +1,4 @@
-"""Proving who we are to one registry, without ever hammering it with a wrong password."""
+"""Authenticates to one registry, with few attempts so that a wrong password locks no account."""
 
 import asyncio
 import re
@@ -23,10 +23,10 @@ UNVERIFIED_AT_ONCE = 3
 
 
 class Challenge(NamedTuple):
-    """How a registry asks to be signed in to, and the address at which it asked."""
+    """A parsed WWW-Authenticate header, and the URL that sent it."""
 
     asked_at: Url
-    realm: str  # empty for basic sign-in
+    realm: str  # empty for basic authentication
     service: str
     scopes: Scopes
 
@@ -44,7 +44,7 @@ class Challenge(NamedTuple):
 
 
 class Authenticator:
-    """Credentials that the registry refuses are not tried again."""
+    """Gets Authorization headers. Credentials that were refused are not tried again."""
 
     def __init__(
         self, host: str, settings: RegistrySettings, transport: Transport, cache: Cache
@@ -62,7 +62,7 @@ class Authenticator:
         self.challenge: Challenge | None = None
 
     def secrets(self, header: str = "") -> tuple[str, ...]:
-        """All that a server might echo of a request with this Authorization header."""
+        """The secrets to mask in the response to a request with this Authorization header."""
         return *self.credentials.secrets, header.partition(" ")[2]
 
     async def basic(self) -> str:
@@ -79,7 +79,7 @@ class Authenticator:
             return await self._checked_token(scopes)
 
     async def check(self) -> None:
-        """Tells a wrong password, which raises SignInError, from a lack of rights."""
+        """Raises SignInError if the credentials are wrong, as opposed to lacking rights."""
         if not self._check or (self._check.done() and not self._refused):
             self._check = spawn(self._run_check())
         await wait_shared(self._check)
@@ -109,7 +109,7 @@ class Authenticator:
         return token
 
     async def _run_check(self) -> None:
-        if self._verified and self._settings.helper:  # its passwords expire
+        if self._verified and self._settings.helper:  # ask the helper again: its passwords expire
             self._generation += 1
         self.credentials = await self._load(self._generation)
         try:

@@ -1,4 +1,4 @@
-"""Requests to one registry as one user, with sign-in, redirects, limits and retries."""
+"""Sends requests to one registry as one user, with authentication, redirects and retries."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -27,8 +27,8 @@ from tool.tasks import spawn, wait_shared
 
 NEAR_SECONDS = 0.03
 EARLY_CONNECTIONS = 8
-HANDSHAKE_SECONDS = 0.005  # between them: many at once would hold up the sign-in
-LONG_JOB = 200  # requests, among which the wait for a connection is hidden
+HANDSHAKE_SECONDS = 0.005  # between early connections: many at once would delay authentication
+LONG_JOB = 200  # requests; a job this long gains nothing from early connections
 MAX_REDIRECTS = 10
 MAX_SIGN_INS = 4  # for one request: anonymous, a shared token, its own, a renewed one
 _MAY_BE_THE_TOKEN = {400, 401, 403, 413, 431, 494}  # refused, or too long for a header
@@ -55,16 +55,16 @@ class Client:
         self._expected = 0
         self._warned = False
         self._discovery = spawn(retries.run(self._discover))
-        if not settings.insecure:  # or its scheme is not known yet
+        if not settings.insecure:  # with `insecure`, the scheme is not known yet
             spawn(self._open_connections())
 
     async def url(self, path: str) -> Url:
-        """The address of a path below /v2/, once the registry has said how to sign in."""
+        """Returns the URL of a path below /v2/, once the scheme and the challenge are known."""
         await wait_shared(self._discovery)
         return self._root.plus(path)
 
     async def send(self, request: Request, limit: int = SMALL_REPLY) -> Response:
-        """A successful response with its body read, after retries."""
+        """Sends a request with retries, and returns a successful response with its body read."""
         return await self.retries.run(lambda: self.send_once(request, limit))
 
     async def send_once(self, request: Request, limit: int = SMALL_REPLY) -> Response:
@@ -72,7 +72,7 @@ class Client:
             return await self.send_in_slot(request, limit)
 
     async def send_in_slot(self, request: Request, limit: int = SMALL_REPLY) -> Response:
-        """One attempt, for a caller that is through the gate."""
+        """Makes one attempt, for a caller that already holds a slot of the limiter."""
         try:
             with await self._open(request, self.limits.limiter) as response:
                 await response.read(limit)
@@ -81,7 +81,7 @@ class Client:
             raise self.with_context(error, request) from None
 
     async def download(self, request: Request, offset: int) -> AsyncGenerator[bytes]:
-        """One attempt at a body from an offset on, whether or not the server honours Range."""
+        """Yields a body from an offset, even if the server ignores Range. It does not retry."""
         headers = {"Range": f"bytes={offset}-"} if offset else {}
         request = request._replace(headers=headers, urgent=True)  # an upload is waiting for it
         limiter = self.limits.download_limiter
@@ -100,11 +100,11 @@ class Client:
         return error.during(f"{request.purpose} at {self.host}")
 
     def expect_requests(self, requests: int) -> None:
-        """Opens connections for this many more requests, while sign-in is on its way."""
+        """Declares more requests to come, so that connections can be opened for them early."""
         self._expected += requests
 
     async def check(self) -> None:
-        """Raises unless a registry answers here and takes the credentials."""
+        """Raises unless a registry answers here and accepts the credentials."""
         request = Request("GET", await self.url(""), "find the registry API")
         if self._authenticator.challenge:
             await self._authenticator.check()
@@ -115,7 +115,7 @@ class Client:
         await self._transport.close()
 
     async def _discover(self) -> None:
-        """Learns the scheme, the distance and the way to sign in."""
+        """Requests /v2/ to learn the scheme, the latency and the authentication challenge."""
         root = self._root
         try:
             response = await self._ping(root)
@@ -129,7 +129,7 @@ class Client:
         self.limits.limiter.adapt(response.seconds, self._transport.multiplexes(root))
 
     async def _open_connections(self) -> None:
-        """For the first large blobs, while a far host has yet to answer. A near one gets none."""
+        """Opens connections for the first large blobs, if the host is slow to answer /v2/."""
         await asyncio.sleep(NEAR_SECONDS)
         for opened in range(min(EARLY_CONNECTIONS, self.limits.limiter.limit - 1)):
             if self._discovery.done() or not opened < self._expected < LONG_JOB:
@@ -171,7 +171,7 @@ class Client:
             if 200 <= response.status < 300:
                 return response
             own = response.url.origin == self._root.origin
-            with response:  # what a storage service says may quote a signed URL's parts
+            with response:  # a storage service's error may quote parts of a signed URL
                 error = await error_from_response(
                     response, self._authenticator.secrets(header), verbatim=own
                 )

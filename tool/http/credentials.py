@@ -1,4 +1,4 @@
-"""A user's name and secret: given outright, or asked of a Docker credential helper."""
+"""A user's credentials, from the job or from a Docker credential helper."""
 
 import asyncio
 import base64
@@ -22,7 +22,7 @@ class Credentials(NamedTuple):
 
     @property
     def basic(self) -> str:
-        """The Authorization header, or "" for nobody."""
+        """The Authorization header, or "" for anonymous access."""
         pair = f"{self.username}:{self.password}".encode(errors="replace")
         return f"Basic {base64.b64encode(pair).decode()}" if self.username or self.password else ""
 
@@ -58,7 +58,7 @@ async def credentials_for(host: str, settings: RegistrySettings) -> Credentials:
 
 
 async def _run(program: str, server: str) -> tuple[int | None, bytes, bytes]:
-    question, writer = os.pipe()  # filled first: the helper may end without reading it
+    question, writer = os.pipe()  # written first: the helper may exit without reading it
     os.write(writer, server.encode())
     os.close(writer)
     try:

@@ -1,4 +1,4 @@
-"""libcurl's failures in our terms. Its own words pass only where they can hold no address."""
+"""Converts libcurl's errors to the tool's. Its messages are quoted only if they hold no URL."""
 
 import os
 
@@ -36,7 +36,8 @@ def error_from_curl(curl: pycurl.Curl, url: Url, code: int, words: str = "") -> 
             return UnreachableError("The host is unreachable (connecting timed out).")
         case pycurl.E_URL_MALFORMAT:
             return StoreError(ILLEGAL_ADDRESS)
-        case pycurl.E_UNSUPPORTED_PROTOCOL | pycurl.E_FTP_WEIRD_SERVER_REPLY:  # not FTP's alone
+        # Libcurl uses the second code for HTTP too.
+        case pycurl.E_UNSUPPORTED_PROTOCOL | pycurl.E_FTP_WEIRD_SERVER_REPLY:
             return TransientError("The answer is not valid HTTP.")
     return TransientError("The connection was cut.")
 

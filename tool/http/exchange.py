@@ -1,4 +1,4 @@
-"""One request and its answer on libcurl, with both bodies streamed in bounded memory."""
+"""One request and its response on libcurl, with both bodies streamed in bounded memory."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ BUFFER_SIZE = 2**19
 
 
 class Exchange:
-    """Iterates over the answer's body."""
+    """Sends the request, and iterates over the response's body."""
 
     def __init__(
         self, pool: pycurl.AsyncCurlMulti, curl: pycurl.Curl, request: Request, idle: float
@@ -46,13 +46,14 @@ class Exchange:
         started, timeout, body = time.monotonic(), self._idle, self._request.body
         if isinstance(body, Stream):
             await self._upload(body)
-            # Buffers have yet to drain, and the registry to move the blob into place.
+            # Allow time for the buffers to drain and for the registry to store the blob.
             timeout += min(body.size / 100_000, 9 * self._idle)
         await self._until(self._has_answer, timeout)
         status = self._curl.getinfo(pycurl.RESPONSE_CODE)
-        if not self._received and (status < 200 or self._heads[-1].strip()):  # no whole head
+        # The headers are incomplete.
+        if not self._received and (status < 200 or self._heads[-1].strip()):
             self._raise_failure()
-        # Those of a proxy and of interim answers come first.
+        # Skip the headers of a proxy's response and of 1xx responses, which come first.
         head = b"".join(self._heads).rpartition(b"\nHTTP/")[2].decode(errors="replace")
         seconds = time.monotonic() - started - self._curl.getinfo(pycurl.PRETRANSFER_TIME)
         return Response(self._request.url, status, head, self, seconds)
@@ -92,7 +93,7 @@ class Exchange:
         return bool(self._received) or self._transfer.done()
 
     async def _until(self, ready: Callable[[], bool], timeout: float) -> None:
-        """Fails once nothing has moved for that long."""
+        """Waits until `ready()`. Raises if no bytes move for `timeout` seconds."""
         loop = asyncio.get_running_loop()
         while not ready():
             sent, self._change = self._curl.getinfo(pycurl.SIZE_UPLOAD_T), loop.create_future()

@@ -1,4 +1,4 @@
-"""How hard one host is driven: requests at once, and bytes a second."""
+"""Limits on one host: concurrent requests, and bytes per second."""
 
 import asyncio
 import time
@@ -23,7 +23,7 @@ QUIET_SECONDS = 10
 
 
 class Limiter:
-    """Admits requests in turn. When the host says 429, all of them wait, then fewer go."""
+    """Limits concurrent requests. After a 429, it pauses them all and lowers the limit."""
 
     def __init__(self, connections: int | None, hosts: int) -> None:
         share = min(MAX_CONNECTIONS, MAX_TOTAL_CONNECTIONS // hosts)
@@ -42,9 +42,9 @@ class Limiter:
         self._closed: StoreError | None = None
 
     def adapt(self, latency: float, multiplexed: bool) -> None:
-        """A far host takes more requests at once than a near one to see the same rate of them.
+        """Sets the limit from the latency: a distant host needs more requests for the same rate.
 
-        One that multiplexes takes twice as many, as they cost it no connections.
+        The limit is doubled for HTTP/2, where requests need no connections of their own.
         """
         if self.limit == self._ceiling and not self._is_fixed:
             wanted = max(MIN_CONNECTIONS, min(self._max, int(latency * REQUESTS_PER_SECOND)))
@@ -53,7 +53,7 @@ class Limiter:
 
     @asynccontextmanager
     async def slot(self, request: Request) -> AsyncIterator[None]:
-        """Urgent requests, which others wait for, go before the ordinary ones."""
+        """Waits until the request may be sent. Urgent requests go before the others."""
         if request.large:
             await self._connections.acquire()
         admitted = asyncio.get_running_loop().create_future()
@@ -71,7 +71,7 @@ class Limiter:
 
     def succeeded(self, seconds: float, multiplexed: bool) -> None:
         self._pauses = 0
-        # By the quickest answer: the others also measure the load that we cause.
+        # Use the quickest response: slower ones also measure the load that we cause.
         self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
         if self._answers >= MIN_LATENCY_SAMPLES:
             self.adapt(self._quickest, multiplexed)
@@ -79,7 +79,7 @@ class Limiter:
             self.limit += 1
 
     def slow_down(self, refusal: ThrottledError) -> None:
-        """Each refused request takes one off the limit, which leaves what the host can bear."""
+        """Pauses all requests, and lowers the limit by one for each throttled request."""
         now = time.monotonic()
         if now >= self._resume_at:
             self._pauses += 1
@@ -143,5 +143,6 @@ class HostLimits:
     def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
         self.bandwidth = Bandwidth(settings.bandwidth)
         self.limiter = Limiter(settings.connections, hosts)
-        # An upload holds its turn while it waits for the download that feeds it.
+        # Downloads need their own limiter, because an upload holds its slot while it waits for its
+        # download.
         self.download_limiter = Limiter(settings.connections, hosts) if written_to else self.limiter

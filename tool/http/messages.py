@@ -28,8 +28,8 @@ class Request(NamedTuple):
     scopes: Scopes = ()
     headers: Mapping[str, str] = {}
     body: bytes | Stream | None = None
-    urgent: bool = False
-    large: bool = False  # it moves so much that it needs a connection to itself
+    urgent: bool = False  # other work waits for it, so the limiter lets it go first
+    large: bool = False  # a large body, which gets a connection of its own
     on_send: Callable[[float], None] | None = None  # gets time.monotonic() at each attempt
 
     def with_query(self, query: str) -> "Request":
@@ -54,7 +54,7 @@ class Response:
         self.url = url
         self.status = status
         self.chunks = chunks
-        self.seconds = seconds  # until it began, less the time to connect
+        self.seconds = seconds  # time to the first byte, less the time to connect
         self.body = b""
         self._head = head
 

@@ -1,4 +1,4 @@
-"""The error that a response stands for, in the server's own words less any secret."""
+"""Converts an error response to an exception that quotes the server, with secrets masked."""
 
 import json
 import re
@@ -42,7 +42,7 @@ async def error_from_response(
 
 
 def _explain(body: bytes) -> tuple[str, str]:
-    """The last error's code, and the words of all."""
+    """Returns the last error's code, and the messages of all the errors."""
     text = body.decode(errors="replace")
     try:
         errors = json.loads(text)["errors"]
@@ -56,7 +56,8 @@ def _explain(body: bytes) -> tuple[str, str]:
 
 def _masked(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        if len(secret) < 6 and secret.isalnum():  # as a word: "***t found" would give "no" away
+        # Mask whole words only: "***t found" would reveal the secret "no".
+        if len(secret) < 6 and secret.isalnum():
             text = re.sub(rf"\b{secret}\b", "***", text)
             continue
         for form in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")):

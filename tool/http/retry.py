@@ -1,4 +1,4 @@
-"""Trying again, with growing pauses, what can still succeed."""
+"""Retries transient errors with exponential backoff."""
 
 import asyncio
 import random
@@ -30,19 +30,19 @@ class Retries(NamedTuple):
 
 
 class Attempts:
-    """The failures so far of one piece of work."""
+    """Counts the failed attempts of one operation."""
 
     def __init__(self, retries: Retries) -> None:
         self._retries = retries
         self._failures = self._refusals = 0
 
     async def failed(self, error: TransientError) -> None:
-        """Pauses before the next attempt, or gives up with an error that nothing retries."""
+        """Sleeps before the next attempt, or raises GaveUpError, which is never retried."""
         if isinstance(error, ThrottledError):
             self._refusals += 1
             if self._refusals > MAX_REFUSALS:
                 raise GaveUpError(error, self._refusals) from None
-            # The host's gate makes all wait, but it forgets as soon as another request passes.
+            # The limiter pauses too, but resets its backoff as soon as any request succeeds.
             await asyncio.sleep(_pause(self._refusals - 2))
             return
         self._failures += 1

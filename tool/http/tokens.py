@@ -1,4 +1,4 @@
-"""Bearer tokens, each asked for many repositories at once until the server objects."""
+"""Bearer tokens. One token covers many repositories, unless the registry rejects that."""
 
 import asyncio
 import time
@@ -29,7 +29,7 @@ class BearerToken:
 
 
 class _ScopeGroup:
-    """Scopes that are asked for, and renewed, together."""
+    """Scopes that are requested and renewed in one token."""
 
     def __init__(self) -> None:
         self.needs = 0
@@ -61,7 +61,7 @@ class TokenPool:
         self._refusals: Counter[Use] = Counter()
 
     def expect(self, scopes: Scopes) -> _ScopeGroup:
-        """Notes scopes that will be needed, so that they share a token with their neighbours."""
+        """Registers scopes that will be needed, so that they can share a token with others."""
         first = scopes[0] if scopes else ""
         for group in self._groups[first]:
             if group.covers(scopes):
@@ -96,7 +96,7 @@ class TokenPool:
         self._refusals.pop(_use(request), None)
 
     def refused(self, token: BearerToken, request: Request, status: int, asked: Scopes) -> bool:
-        """Whether another token may do better than this one, which then is dropped."""
+        """Handles a rejected token. Returns whether a new token may succeed, and if so drops it."""
         use = _use(request)
         if use not in token.worked and token.group.needs > 1:
             self._stop_sharing()
@@ -108,13 +108,14 @@ class TokenPool:
             self._refusals[use] += 1
         if self._refusals[use] >= MAX_REFUSALS:
             return False
-        if token.group.needs == 1:  # the registry may have its own names for rights
+        # Add the challenge's scopes: the registry may name them differently.
+        if token.group.needs == 1:
             token.group.scopes |= dict.fromkeys(asked)
         token.renew_at = 0
         return True
 
     async def _fetch(self, group: _ScopeGroup) -> BearerToken:
-        # While it waits its turn, the group takes in those who ask after it.
+        # While the group waits here, later scopes can still join it.
         async with self._shared_fetches if group.has_room() and self._sharing else nullcontext():
             group.is_open = False
             return BearerToken(group, *await self._authenticator.token(tuple(group.scopes)))

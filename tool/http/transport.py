@@ -22,16 +22,16 @@ KEPT_CONNECTIONS = 256
 _HEADERS = {
     "User-Agent": f"transship/{__version__}",
     "Accept-Encoding": "identity",
-    "Content-Type": "",  # these two take libcurl's own away
+    "Content-Type": "",  # empty values remove libcurl's defaults for these two
     "Expect": "",
 }
 
 
 class Transport:
-    """Sends one request as it is: no sign-in, redirect or retry.
+    """Sends one request, without authentication, redirects or retries.
 
-    Small requests share one connection where the host speaks HTTP/2. A bulky one gets its own, on
-    HTTP/1.1, where it neither holds up the others nor is held to the server's window.
+    Small requests share one connection where the host speaks HTTP/2. A large one gets its own, on
+    HTTP/1.1, so that it neither delays the others nor is slowed by HTTP/2 flow control.
     """
 
     def __init__(
@@ -40,7 +40,8 @@ class Transport:
         self._preconnector = preconnector
         self._proxies: dict[str, str] = {}  # by origin
         self._multiplexed: set[str] = set()  # origins
-        self._may_multiplex = not settings.connections  # a shared one would be one too many
+        # A shared HTTP/2 connection would exceed a fixed limit.
+        self._may_multiplex = not settings.connections
         self._idle = idle_timeout
         self._pool = pycurl.AsyncCurlMulti()
         self._pool.setopt(pycurl.M_MAXCONNECTS, KEPT_CONNECTIONS)
@@ -57,7 +58,7 @@ class Transport:
             pycurl.SSL_VERIFYPEER: verify,
             pycurl.SSL_VERIFYHOST: 2 * verify,
             pycurl.CONNECTTIMEOUT_MS: int(1000 * min(CONNECT_SECONDS, idle_timeout * 0.9)),
-            pycurl.PROXY: "",  # libcurl reads the environment by rules of its own
+            pycurl.PROXY: "",  # stops libcurl from reading the environment; see proxy_for
             pycurl.NOPROXY: "",
             pycurl.NOSIGNAL: True,
             pycurl.PATH_AS_IS: True,
@@ -77,7 +78,7 @@ class Transport:
         except BaseException as error:
             exchange.close()
             if isinstance(error, TransientError) and self.multiplexes(url) and not request.large:
-                # The shared connection may be dead without saying so, and would fail every retry.
+                # The shared connection may have died silently, and would fail every retry.
                 self._may_multiplex = False
             raise
         if exchange.is_multiplexed:
@@ -101,7 +102,7 @@ class Transport:
             self._proxies[url.origin] = proxy_for(url)
         if proxy := self._proxies[url.origin]:
             curl.setopt(pycurl.PROXY, os.fsencode(proxy))
-            # Or one that names no port would be looked for at 1080.
+            # Without this, libcurl uses port 1080 for a proxy that names no port.
             curl.setopt(pycurl.PROXYPORT, 443 if proxy.startswith("https:") else 80)
         if request.large or not self._may_multiplex:
             curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)

@@ -1,4 +1,4 @@
-"""The authorities that a connection trusts."""
+"""The certificate authorities that TLS connections trust."""
 
 import os
 import re
@@ -22,9 +22,9 @@ def holds_certificates(pem: str) -> bool:
 
 
 def ca_file(ca_bundle: str) -> IO[bytes]:
-    """The bundle and the system's roots, which a redirect to a storage service needs.
+    """Returns a file with the CA bundle and the system's roots, which redirects may need.
 
-    libcurl parses a single file once, and anything else anew for each connection.
+    libcurl parses a single CA file once, but other sources again for each connection.
     """
     own = ca_bundle.encode("ascii", "ignore")
     if own.strip() and not holds_certificates(own.decode()):

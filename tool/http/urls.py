@@ -1,4 +1,4 @@
-"""Addresses. Their paths and queries stay byte for byte as given: they may be signed."""
+"""URLs. Paths and queries are kept byte for byte, because they may be signed."""
 
 import re
 import string
@@ -15,7 +15,7 @@ _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
 
 
 class Url(NamedTuple):
-    """Its text is built from these parts, so that libcurl goes to the very host that we check."""
+    """A parsed URL. It is rebuilt from these parts, so libcurl uses the host that we checked."""
 
     scheme: str
     host: str

@@ -1,4 +1,4 @@
-"""Manifests, indexes and descriptors. What is read here is untrusted, and its bytes are kept."""
+"""Manifests, indexes and descriptors. Input is validated, and its exact bytes are kept."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ MAX_INDEX_DEPTH = 8
 
 
 class Hasher:
-    """Works out a digest by the algorithm of another."""
+    """Computes a digest with the same algorithm as a given digest."""
 
     def __init__(self, like: str) -> None:
         self._hash = hashlib.new(like.partition(":")[0])
@@ -90,12 +90,12 @@ class Descriptor(NamedTuple):
 
     @property
     def is_foreign(self) -> bool:
-        """Whether it is a layer that lives at its vendor's and not in the registry."""
+        """Whether it is a non-distributable layer, which is stored outside the registry."""
         return ".foreign." in self.media_type or ".nondistributable." in self.media_type
 
     @property
     def is_small(self) -> bool:
-        """Whether sending it costs round trips rather than bandwidth or memory."""
+        """Whether it is so small that its cost is round trips, not bandwidth or memory."""
         return self.size <= 2**17
 
     @property
@@ -153,7 +153,7 @@ class Manifest:
         return Descriptor.parse(subject).digest if subject else ""
 
     def with_entries(self, entries: Iterable[Descriptor]) -> "Manifest":
-        """A manifest that differs in its entries alone. The same entries give the same bytes."""
+        """Returns a copy with other entries. The same entries always give the same bytes."""
         fields = self.fields | {self._entries_key: [entry.fields for entry in entries]}
         return Manifest(encode(fields), self.media_type)
 
@@ -162,7 +162,7 @@ class Manifest:
         return Descriptor.parse(own | {key: more[key] for key in more if key not in own})
 
     def as_referrer(self) -> Descriptor:
-        """Its entry in a list of its subject's referrers."""
+        """Returns the descriptor that lists this manifest among its subject's referrers."""
         kind = self.fields.get("artifactType") or (self.config and self.config.media_type)
         more = {"artifactType": kind, "annotations": self.fields.get("annotations")}
         return self.descriptor(**{key: value for key, value in more.items() if value})

@@ -34,7 +34,7 @@ def is_digest(text: object) -> bool:
 
 
 def referrers_tag(digest: str, suffix: str = "") -> str:
-    """The tag under which what refers to a digest is kept: "sha256-<hex>", or cosign's."""
+    """Returns the referrers tag of a digest, "sha256-<hex>", with cosign's suffix if given."""
     algorithm, _, digits = digest.partition(":")
     return f"{algorithm}-{digits[:64]}{suffix}"
 
@@ -48,7 +48,7 @@ def looks_like_host(word: str) -> bool:
 
 
 def normalize_host(text: str) -> str:
-    """A host as people paste it, in its one spelling: "registry.example.com:5000"."""
+    """Returns the canonical form of a host or pasted URL: "registry.example.com:5000"."""
     if "@" in text:
         raise ConfigError("A host must not hold a user name or password. Give them apart.", "host")
     host = re.sub(r"^https?://|(/v[12])?/*$", "", text.strip().lower())
@@ -102,7 +102,7 @@ class Location(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Reads "host/path". All of "oci:/a/directory" is a host: it has no repository rules."""
+        """Parses "host/path". For "oci:/a/directory", the whole text counts as the host."""
         text = re.sub(r"^https?://", "", text.strip(), flags=re.IGNORECASE).rstrip("/")
         if text.startswith(LAYOUT + "/"):
             return cls(text)

@@ -10,11 +10,11 @@ _VERSION = re.compile(r"[vV]?(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:-([0-9A-Za-z.-]+))?
 
 
 def parse_range(text: str) -> NpmSpec:
-    """Reads a range in npm's notation; commas, and a space or a v after an operator, are fine."""
+    """Parses a range in npm's notation. Allows commas, and a space or v after an operator."""
     tidy = re.sub(r"([<>=~^]) ?[vV]?", r"\1", " ".join(text.replace(",", " ").split()))
     try:
         return NpmSpec(tidy.replace("==", "="))
-    except (ValueError, AttributeError):  # the library raises both on nonsense
+    except (ValueError, AttributeError):  # the library raises both for invalid input
         raise ConfigError(
             f"{text!r} is not a version range. Write it like '>=1.2 <2', '1.4.x' or '^1.2'.",
             "versions",
@@ -22,7 +22,7 @@ def parse_range(text: str) -> NpmSpec:
 
 
 def read_versions(tags: list[str]) -> dict[str, Version]:
-    """The tags that are versions. Beside dotted ones, a bare 20240131 or 4815162 is not."""
+    """Parses the tags that are versions. Beside dotted ones, a bare 20240131 is not one."""
     versions = {tag: version for tag in tags if (version := _read(tag))}
     if any("." in tag for tag in versions):
         return {tag: v for tag, v in versions.items() if not re.match(r"\d{4,}(-|$)", tag)}

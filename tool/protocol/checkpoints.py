@@ -1,4 +1,4 @@
-"""Waiting for the portal to store what it was told, before a write that depends on it."""
+"""Lets the tool wait until the portal has stored the events that were sent so far."""
 
 import asyncio
 from collections import deque
@@ -15,6 +15,7 @@ class CheckpointWaiter:
         self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     async def wait_until_stored(self) -> None:
+        """Emits a checkpoint event, and returns when the worker acknowledges it."""
         loop = asyncio.get_running_loop()
         self._pipe.on_stored = lambda n: loop.call_soon_threadsafe(self._stored, n)
         self._last += 1

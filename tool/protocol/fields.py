@@ -1,4 +1,4 @@
-"""Typed values out of plain data, in which any scalar may have arrived as text."""
+"""Reads typed values from plain data, in which any scalar may be a string."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -33,7 +33,7 @@ class Fields:
         return self._get(key, dict, "a mapping") or {}
 
     def texts(self, key: str) -> tuple[str, ...]:
-        """A list of texts, or a single one, less blanks and repeats."""
+        """Reads a list of strings, or a single one, and drops blanks and duplicates."""
         value = self._data.get(key)
         values = [value] if isinstance(value, str) else self.items(key)
         if not all(isinstance(item, str) for item in values):
@@ -59,7 +59,7 @@ class Fields:
         return float(word) if word else default
 
     def size(self, key: str) -> int | None:
-        """Bytes. Zero is no limit."""
+        """Reads a size in bytes. Zero means no limit."""
         try:
             return parse_size(self._word(key) or "0") or None
         except ConfigError as error:

@@ -1,8 +1,8 @@
-"""A child process's tie to the worker that started it.
+"""The pipe from a worker to the child process that it started.
 
 The worker writes the job as one JSON line, then `{}` each time it renews its lease and
-`{"stored": n}` once it has committed all up to checkpoint n. When it falls silent another
-worker is about to take the job over, so this process must be gone by then.
+`{"stored": n}` once it has committed all up to checkpoint n. If renewals stop, another
+worker is about to take the job over, so this process must exit first.
 """
 
 import json

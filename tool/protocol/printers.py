@@ -21,5 +21,5 @@ def print_line(line: str) -> None:
     try:
         sys.stdout.buffer.write(f"{line}\n".encode(errors="replace"))
         sys.stdout.buffer.flush()
-    except BrokenPipeError:  # nobody is reading: end as any program in a pipe does
+    except BrokenPipeError:  # the reader has gone: exit as if by SIGPIPE
         os._exit(128 + signal.SIGPIPE)

@@ -1,4 +1,4 @@
-"""Which tags a rule asks for, as far as their names can tell."""
+"""Selects tags by name: lists, globs, regular expressions and version ranges."""
 
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
@@ -11,7 +11,7 @@ from tool.protocol.fields import Fields
 REGEX_SECONDS = 1.0
 
 LeaveOut = Callable[[list[str], str], None]
-"""Is told of tags that were not chosen, and why."""
+"""Called with the tags that were not selected, and the reason."""
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:
@@ -19,7 +19,7 @@ def matches(name: str, globs: Iterable[str]) -> bool:
 
 
 def names_and_globs(words: list[str]) -> dict[str, list[str]]:
-    """One list as people type it, as two keys of a selection, whose `parse` checks the names."""
+    """Splits a list into the `names` and `globs` of a selection. `parse` checks them."""
     globs = [word for word in words if set(word) & set("*?[")]
     return {"names": [word for word in words if word not in globs], "globs": globs}
 
@@ -55,7 +55,7 @@ class TagSelection(NamedTuple):
         return bool(self.globs or self.regex or not self.names)
 
     def apply(self, tags: list[str], leave_out: LeaveOut) -> list[str]:
-        """The tags chosen by name. Picking the newest takes reading them, and comes after."""
+        """Returns the tags selected by name. `newest` needs manifests, so it is applied later."""
         for step, reason in (
             (self._matching, "not matching"),
             (self._not_excluded, "excluded"),
@@ -91,7 +91,7 @@ class TagSelection(NamedTuple):
 
         versions = read_versions(tags)
         releases = {tag: version for tag, version in versions.items() if not version.prerelease}
-        # Suffixed tags compete when asked for: by the range, or by a pattern such as *-alpine.
+        # Pre-releases count only if the range or a pattern such as *-alpine asks for them.
         if not self.versions and (releases or not (self.names or self.globs or self.regex)):
             versions = releases
         best = set(sorted(set(versions.values()))[-self.highest :])

@@ -1,1 +1,1 @@
-"""From rules to a list of images, each with the digest that will be sent."""
+"""Turns a job's rules into a list of images, each with the digest that will be copied."""

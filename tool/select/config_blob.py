@@ -1,4 +1,4 @@
-"""An image's config, which tells its platform and build time."""
+"""Reads an image's config, which holds its platform and build time."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ MAX_CONFIG_SIZE = 8 * 2**20
 
 
 async def read_config(source: Repository, manifest: Manifest) -> dict[str, Any]:
-    """Empty for an artifact, whose config may be anything."""
+    """Returns the parsed config, or {} for an artifact, whose config can have any format."""
     config = manifest.config
     if not config or config.media_type not in IMAGE_CONFIG_TYPES:
         return {}

@@ -6,7 +6,7 @@ from tool.selected import SelectedImage
 
 
 def deduplicate(selected: list[SelectedImage]) -> list[SelectedImage]:
-    """One choice for each destination. Two different images for one is a mistake in the job."""
+    """Keeps one image for each destination. Raises ConfigError if two for one differ."""
     unique: dict[Reference, SelectedImage] = {}
     for item in selected:
         image = item.image

@@ -1,4 +1,4 @@
-"""The newest images of a repository, by build time. Where that can't be told, it fails."""
+"""Selects a repository's newest images by build time, and fails if the order is ambiguous."""
 
 import re
 from contextlib import suppress
@@ -20,7 +20,7 @@ AT_ONCE = 32
 async def newest_tags(
     source: Repository, digests: dict[str, str], limit: int, cache: Cache
 ) -> list[str]:
-    """Of tags and their digests, the tags that are on the newest few digests."""
+    """Returns the tags on the `limit` newest digests. `digests` maps each tag to its digest."""
     tags: dict[str, list[str]] = {}
     for tag, digest in digests.items():
         tags.setdefault(digest, []).append(tag)
@@ -41,7 +41,7 @@ def unreadable(source: Repository, tag: str, error: ToolError) -> SelectionError
 
 
 def pick_newest(candidates: list[tuple[datetime, list[str]]], limit: int) -> list[str]:
-    """Each candidate is one digest's build time and tags."""
+    """Returns the tags of the newest candidates, each of which is a build time and tags."""
     cutoff = sorted((time for time, _ in candidates), reverse=True)[:limit][-1]
     winners = [tags for time, tags in candidates if time > cutoff]
     tied = [tags for time, tags in candidates if time == cutoff]
@@ -57,7 +57,7 @@ def pick_newest(candidates: list[tuple[datetime, list[str]]], limit: int) -> lis
 
 
 def _highest(tied: list[list[str]], room: int) -> list[list[str]]:
-    """The winners by the tags that differ only in their numbers, if all such tags agree."""
+    """Breaks a tie by tags that differ only in their numbers. Returns [] if they disagree."""
     numbered = [_numbers_by_shape(tags) for tags in tied]
     results = set()
     for shape in set(numbered[0]).intersection(*numbered):
@@ -77,7 +77,7 @@ def _numbers_by_shape(tags: list[str]) -> dict[str, list[int]]:
 
 
 async def _build_time(source: Repository, digest: str, cache: Cache) -> datetime:
-    key = f"created {digest}"  # true for good: the digest covers the config
+    key = f"created {digest}"  # never stale: the digest covers the config
     if time := _parse_time(cache.get(key)):
         return time
     graph = await load_graph(source, digest)

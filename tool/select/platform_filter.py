@@ -1,4 +1,4 @@
-"""An image cut down to some of its platforms."""
+"""Reduces a multi-platform image to the wanted platforms."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class _Kept(NamedTuple):
 
 
 class PlatformFilter:
-    """Registries refuse an index whose children are absent, so a smaller one is made."""
+    """Builds a smaller index, because registries refuse one whose children are absent."""
 
     def __init__(self, source: Repository, platforms: tuple[Platform, ...]) -> None:
         self._source = source
@@ -25,7 +25,7 @@ class PlatformFilter:
         self._seen: dict[str, _Kept | None] = {}
 
     async def apply(self, digest: str) -> Descriptor | None:
-        """What to send in place of this digest, or None if it has none of the platforms."""
+        """Returns the manifest to copy for this digest, or None if it has no wanted platform."""
         kept = await self._manifest(digest, depth=0)
         return kept.entry if kept else None
 

@@ -1,4 +1,4 @@
-"""Telling what could not be chosen, and what was passed over."""
+"""Emits events for rules that failed, and for tags and repositories that were left out."""
 
 from tool.errors import ToolError, printable
 from tool.oci.reference import Location
@@ -24,7 +24,7 @@ class SelectionReporter:
     def left_out(
         self, source: Location, names: list[str], why: str, *noun: str, warn: bool = False
     ) -> None:
-        """A preview shows all that is left out; a real run only what may come as a surprise."""
+        """Reports names that were not selected: always in a dry run, and otherwise if `warn`."""
         if not names or not (self._dry_run or warn):
             return
         reason = f"{count(len(names), *noun or ['tag'])} {why}: {printable(sample(names))}"

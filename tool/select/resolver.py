@@ -14,7 +14,7 @@ from tool.tasks import wait_shared
 
 
 class Resolver:
-    """For one source repository and the repositories that it goes to."""
+    """Resolves the tags of one source repository. `targets` are its destinations."""
 
     def __init__(
         self, source: Repository, targets: list[Repository], platforms: tuple[Platform, ...]
@@ -26,7 +26,10 @@ class Resolver:
         self._started = time.monotonic()
 
     async def wait_for_targets(self) -> None:
-        """Their tags can save a request for each of ours, unless they are much further away."""
+        """Waits for the destinations' tag lists, unless they are much slower than the source.
+
+        A tag that a destination lacks is read with GET at once, which saves the HEAD before it.
+        """
         timeout, own_tags = None, self.source.prefetch_tags()
         if not self._within_one_store:
             await wait_shared(own_tags)
@@ -37,8 +40,9 @@ class Resolver:
         return self.source.remember_manifest(await self.source.get_manifest(tag))
 
     async def head(self, tag: str) -> Descriptor:
-        """Spares the manifest a read: registries ration those."""
-        return await self.source.head_manifest(tag) or await self.get(tag)  # the read says why not
+        """Resolves a tag with HEAD where possible, because registries rate-limit manifest GETs."""
+        # For a missing tag, the GET raises the registry's error.
+        return await self.source.head_manifest(tag) or await self.get(tag)
 
     async def resolve(self, reference: str, found: Descriptor | None = None) -> ResolvedSource:
         try:

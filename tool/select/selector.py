@@ -1,4 +1,4 @@
-"""Turns a job's rules into images. It only reads."""
+"""Turns a job's rules into selected images. It writes to no registry."""
 
 from collections.abc import Iterable
 
@@ -99,7 +99,7 @@ class Selector:
         return [item for some in found for item in some]
 
     async def _split(self, rule: Rule) -> list[Rule]:
-        """A rule for each repository under the prefix."""
+        """Returns one rule for each matching repository under the prefix."""
         catalog = await self._stores.store(rule.source).catalog()
         names = sorted(filter(None, map(rule.source.below, catalog)))
         wanted = {
@@ -164,7 +164,7 @@ class Selector:
     async def _newest(
         self, resolver: Resolver, tags: list[str], limit: int
     ) -> dict[str, Descriptor]:
-        # Once build times are remembered, digests are enough.
+        # If an earlier run cached this repository's build times, HEAD requests are enough.
         seen = f"dated {resolver.source.location}"
         to_read = not self._cache.get(seen)
 
@@ -196,6 +196,7 @@ class Selector:
         ]
 
     def _expect(self, source: Location, destinations: Iterable[Location]) -> None:
+        """Declares the coming requests, so that tokens and connections can be prepared."""
         self._repositories += 1
         origin = self._stores.repository(source)
         for target in map(self._stores.repository, destinations):

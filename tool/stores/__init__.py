@@ -1,1 +1,1 @@
-"""Where images live: registries and OCI layout directories, behind one interface."""
+"""Registries and OCI layout directories, behind one interface."""

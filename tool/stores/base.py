@@ -1,4 +1,4 @@
-"""The interface that a registry and a family of OCI layouts share."""
+"""The interface shared by a registry and a directory of OCI layouts."""
 
 import asyncio
 import time
@@ -33,7 +33,7 @@ class Store(ABC):
 
     def __init__(self, host: str, identity: str, retries: Retries) -> None:
         self.host = host
-        self.identity = identity  # what is visible here depends on who asks
+        self.identity = identity  # for cache keys: the user and host, or the directory
         self.retries = retries
         self._repositories: dict[str, Repository] = {}
 
@@ -47,17 +47,17 @@ class Store(ABC):
 
     @abstractmethod
     async def check(self) -> None:
-        """Raises unless the store can be reached and takes the credentials."""
+        """Raises unless the store can be reached and accepts the credentials."""
 
     @abstractmethod
     async def catalog(self) -> list[str]:
         """The name of every repository."""
 
     def expect_requests(self, requests: int) -> None:  # noqa: B027
-        """Says that about this many more requests are soon to come at once."""
+        """Declares about this many more concurrent requests, so connections can open early."""
 
     async def close(self) -> None:  # noqa: B027
-        """Lets go of connections."""
+        """Closes the store's connections."""
 
 
 class Repository(ABC):
@@ -67,8 +67,9 @@ class Repository(ABC):
         self.location = Location(store.host, name)
         self._cached_tags = Once[None, frozenset[str] | None](lambda _: self._load_cached_tags())
         self.cached_tags_sent_at = float("-inf")  # as TagRead.sent_at
-        self._listed: tuple[frozenset[str], float] | None = None  # by `tags`, and when it began
-        self._manifests: dict[str, tuple[bytes, str]] = {}  # unparsed, they take far less room
+        # The result of `tags`, and the time at which that listing began.
+        self._listed: tuple[frozenset[str], float] | None = None
+        self._manifests: dict[str, tuple[bytes, str]] = {}  # kept unparsed to save memory
         self._fetch = Once[str, None](self._get_and_remember)
 
     async def tags(self) -> list[str]:
@@ -90,7 +91,7 @@ class Repository(ABC):
         return await wait_shared(self.prefetch_tags())
 
     async def is_known_missing(self, tag: str) -> bool:
-        """Whether a glance shows that there is no such tag."""
+        """Whether the cached tag list shows that there is no such tag."""
         tags = await self.cached_tags()
         return tags is not None and tag not in tags
 
@@ -98,7 +99,7 @@ class Repository(ABC):
         return await self.cached_tags() != frozenset()
 
     async def manifest(self, digest: str) -> Manifest:
-        """Fetched at most once."""
+        """Returns a manifest by its digest, fetching it at most once."""
         if digest not in self._manifests:
             await self._fetch(digest)
         return Manifest(*self._manifests[digest], digest)
@@ -118,7 +119,7 @@ class Repository(ABC):
         return tags
 
     def expect(self, push: bool = False, mount_from: "Repository | None" = None) -> None:  # noqa: B027
-        """Says how it is about to be used, so that one sign-in can cover it all."""
+        """Declares the access that will be needed, so that one token can cover it all."""
 
     @abstractmethod
     async def _list_tags(self) -> list[str]: ...
@@ -133,16 +134,16 @@ class Repository(ABC):
 
     @abstractmethod
     async def head_manifest(self, reference: str) -> Descriptor | None:
-        """What a tag or digest points to, without reading the manifest if that can be helped."""
+        """Returns what a tag or digest points to, or None. Avoids a GET where possible."""
 
     @abstractmethod
     async def get_manifest(self, reference: str) -> Manifest: ...
 
     @abstractmethod
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
-        """Stores it under a tag or its digest or, with neither, as a part of something else.
+        """Stores a manifest under a tag or digest. With no reference, it is a child or a referrer.
 
-        Tells whether the store itself lists it among the referrers of its subject.
+        Returns whether the store itself lists it among the referrers of its subject.
         """
 
     @abstractmethod
@@ -151,15 +152,15 @@ class Repository(ABC):
 
     @abstractmethod
     async def supports_referrers(self, digest: str) -> bool:
-        """Whether `referrers` can ever find any. The digest is any that is in the repository."""
+        """Whether `referrers` can find anything here. Pass any digest in the repository."""
 
     @abstractmethod
     async def blob_exists(self, blob: Descriptor) -> bool: ...
 
     @abstractmethod
     def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
-        """One attempt at the bytes from an offset on, unchecked."""
+        """Yields the blob from an offset, without retries and without checking its digest."""
 
     @abstractmethod
     async def start_upload(self, blob: Descriptor, mount_from: str) -> Upload | None:
-        """An open upload, or None if the blob could be had from that repository of this store."""
+        """Mounts the blob from `mount_from` and returns None, or else opens an upload."""

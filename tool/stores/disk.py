@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and the system's errors in our terms."""
+"""Atomic file writes, and the conversion of OSError to the tool's errors."""
 
 import os
 import secrets
@@ -34,7 +34,7 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """Waits for the disk, so call it in a thread."""
+    """Writes a file atomically. It blocks on fsync, so call it in a thread."""
     with new_file(path) as file:
         file.write(content)
         file.flush()

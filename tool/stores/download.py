@@ -1,4 +1,4 @@
-"""Reading a blob: resumed where it broke off, and checked before its last bytes are let out."""
+"""Downloads a blob, resumes after failures, and checks its digest before the last chunk."""
 
 import copy
 from collections.abc import AsyncGenerator
@@ -8,7 +8,7 @@ from tool.http.retry import Attempts
 from tool.oci.manifest import Descriptor, Hasher
 from tool.stores.base import Repository
 
-PROGRESS_RESETS_RETRIES = 2**18  # a download that got this much further starts with a clean record
+PROGRESS_RESETS_RETRIES = 2**18  # after this many more bytes, the retry count starts again
 
 
 class Download:
@@ -34,7 +34,7 @@ class Download:
         return chunk
 
     def fork(self) -> "Download":
-        """Another download that goes on from here."""
+        """Returns an independent download that continues from the same offset."""
         other = copy.copy(self)
         other._hash, other._chunks, other._attempts = self._hash.copy(), None, None
         return other
@@ -46,7 +46,7 @@ class Download:
 
     async def _next(self, source: Repository) -> bytes:
         while True:
-            # Taken out meanwhile: a read that fails or is cancelled spends the generator.
+            # Unset during the read: a generator that fails or is cancelled can't be used again.
             chunks, self._chunks = self._chunks or source.read_blob(self.blob, self.offset), None
             try:
                 if chunk := await anext(chunks, b""):

@@ -1,4 +1,4 @@
-"""All the manifests of one image."""
+"""Loads all the manifests of one image: its root and everything below it."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Graph(NamedTuple):
 
     @property
     def blobs(self) -> list[Descriptor]:
-        """Each once, the largest first."""
+        """The distinct blobs, largest first."""
         blobs = {blob.digest: blob for manifest in self.manifests for blob in manifest.blobs}
         return sorted(blobs.values(), key=lambda blob: -blob.size)
 

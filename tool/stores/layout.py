@@ -92,7 +92,7 @@ class LayoutRepository(Repository):
         return bool(self._index.untagged)
 
     async def referrers(self, digest: str) -> list[Descriptor]:
-        """Other tools keep them as untagged entries. We write the tag that registries use."""
+        """Reads untagged index.json entries, as other tools write. We write the referrers tag."""
         return self._index.referrers(self._read_manifest).get(digest, [])
 
     async def blob_exists(self, blob: Descriptor) -> bool:

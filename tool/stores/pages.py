@@ -1,4 +1,4 @@
-"""Lists that a registry gives page by page. A page that fails is an error, never an end."""
+"""Reads paginated lists. A page that fails is an error, and never taken as the end."""
 
 import re
 from typing import Any
@@ -56,6 +56,6 @@ async def _first_page(client: Client, request: Request, sized: bool) -> Response
         try:
             return await client.send(sized_page(request), MAX_PAGE_SIZE)
         except StoreError as error:
-            if error.status != 400:  # how a registry with smaller pages refuses ours
+            if error.status != 400:  # a registry with a smaller page limit answers 400
                 raise
     return await client.send(request, MAX_PAGE_SIZE)

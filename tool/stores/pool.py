@@ -1,4 +1,4 @@
-"""The stores of one job: one for each host and user."""
+"""Opens and keeps the stores of one job: one for each host and user."""
 
 from tool.cache import Cache
 from tool.http.client import Client

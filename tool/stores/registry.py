@@ -1,4 +1,4 @@
-"""The OCI distribution API."""
+"""A store that speaks the OCI distribution API."""
 
 import asyncio
 import time
@@ -119,7 +119,7 @@ class RegistryRepository(Repository):
         except StoreError as error:
             if not _is_refusal(error):
                 raise
-        try:  # some registries answer only to GET, and only its refusal gives a reason
+        try:  # some registries support only GET, and only a GET's error has a body
             return self.remember_manifest(await self.get_manifest(reference))
         except NotFoundError:
             return None
@@ -164,7 +164,7 @@ class RegistryRepository(Repository):
         request = await self._request("HEAD", f"blobs/{blob.digest}", purpose)
         try:
             await self._client.send(request._replace(urgent=not blob.is_small))
-        except (NotFoundError, DeniedError):  # if we may not write either, the upload says why
+        except (NotFoundError, DeniedError):  # if writing is denied too, the upload reports it
             return False
         return True
 
@@ -206,7 +206,7 @@ class RegistryRepository(Repository):
         except StoreError as error:
             if error.status not in _NO_SUCH_API:
                 raise
-            # These two speak of the subject, not of the API, so others are still asked about.
+            # These codes mean that the subject is unknown, not that the API is missing.
             known = error.code in ("MANIFEST_UNKNOWN", "NAME_UNKNOWN")
             self._registry.has_referrers_api = self._registry.has_referrers_api or known
             return []
@@ -241,7 +241,7 @@ class RegistryRepository(Repository):
 
 
 def _is_refusal(error: StoreError) -> bool:
-    """Whether the registry objects to this one request, so that another kind may do."""
+    """Whether the registry rejected only this request, so that a different one may work."""
     hopeless = isinstance(error, SignInError | GaveUpError | TransientError)
     return not hopeless and error.status not in (0, 429)
 

@@ -1,4 +1,4 @@
-"""Sending a blob to a registry: in one request, or in chunks where a proxy caps bodies."""
+"""Uploads a blob to a registry: in one request, or in chunks if `chunk_size` is set."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
@@ -8,7 +8,9 @@ from tool.http.client import Client
 from tool.http.messages import Request, Response, Stream
 from tool.oci.manifest import Descriptor
 
-MAX_MULTIPLEXED_SIZE = 2**15  # servers take as little as 1 MB a round trip on one connection
+# A larger blob gets its own connection, because an HTTP/2 window may allow only 1 MB per round
+# trip.
+MAX_MULTIPLEXED_SIZE = 2**15
 _OCTETS = {"Content-Type": "application/octet-stream"}
 
 
@@ -31,7 +33,7 @@ class RegistryUpload:
         body: bytes | Stream = Stream(chunks, blob.size)
         if blob.is_small and not in_chunks:
             body = b"".join([chunk async for chunk in chunks])
-        # One turn for all chunks: the download that feeds them holds its own turn throughout.
+        # Hold one slot for all chunks, as the download that supplies them holds its own throughout.
         async with limits.limiter.slot(self._next):
             if in_chunks:
                 await self._send_in_chunks(_Slicer(chunks))
