@@ -1,4 +1,4 @@
-"""Ways to run things concurrently."""
+"""Helpers for running coroutines concurrently."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
@@ -13,7 +13,7 @@ _running: set[asyncio.Task[Any]] = set()  # the loop holds tasks only weakly
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Starts work whose result, or failure, may turn out not to be needed."""
+    """Starts a background task that need not be awaited. `task_scope` cancels it."""
 
     def forget(task: asyncio.Task[T]) -> None:
         _running.discard(task)
@@ -27,8 +27,8 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 
 
 @asynccontextmanager
-async def spawning() -> AsyncIterator[None]:
-    """On leaving, ends what was started on this loop and is no longer needed."""
+async def task_scope() -> AsyncIterator[None]:
+    """On exit, cancels every unfinished task that `spawn` started on this loop."""
     try:
         yield
     finally:
@@ -39,13 +39,13 @@ async def spawning() -> AsyncIterator[None]:
             await asyncio.wait(tasks)
 
 
-async def shared(task: asyncio.Task[T]) -> T:
+async def wait_shared(task: asyncio.Task[T]) -> T:
     """Waits for a task that others need too, so that cancelling this wait leaves it running."""
     return task.result() if task.done() else await asyncio.shield(task)
 
 
 class Once(Generic[K, T]):
-    """Does the work for each key once, and gives all who ask the same result or error."""
+    """Runs the work once for each key, and gives every caller the same result or error."""
 
     def __init__(self, work: Callable[[K], Coroutine[Any, Any, T]]) -> None:
         self._work = work
@@ -57,21 +57,21 @@ class Once(Generic[K, T]):
         return self._tasks[key]
 
     async def __call__(self, key: K) -> T:
-        return await shared(self.start(key))
+        return await wait_shared(self.start(key))
 
 
-class Turns:
-    """A lock for each key, kept only while someone wants it."""
+class KeyedLock:
+    """One lock for each key. A lock is dropped when nobody holds it or waits for it."""
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
-    def take(self, key: Hashable) -> asyncio.Lock:
+    def lock(self, key: Hashable) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
 
 
-async def together(works: Iterable[Awaitable[T]]) -> list[T]:
-    """Lets all of them end, so that nothing is left half done, then raises the first failure."""
+async def gather_all(works: Iterable[Awaitable[T]]) -> list[T]:
+    """Waits for all to finish, so that none is left half done, then raises the first error."""
     works = list(works)
     if len(works) == 1:
         return [await works[0]]
@@ -83,8 +83,10 @@ async def together(works: Iterable[Awaitable[T]]) -> list[T]:
     return results
 
 
-async def each(items: Iterable[K], work: Callable[[K], Awaitable[T]], at_once: int) -> list[T]:
-    """The results of work on every item, in order, with a bounded number under way."""
+async def map_bounded(
+    items: Iterable[K], work: Callable[[K], Awaitable[T]], concurrency: int
+) -> list[T]:
+    """Returns the results of `work` for the items, in order, with bounded concurrency."""
     items = list(items)
     queue = enumerate(items)
     results: dict[int, T] = {}
@@ -93,5 +95,5 @@ async def each(items: Iterable[K], work: Callable[[K], Awaitable[T]], at_once: i
         for index, item in queue:
             results[index] = await work(item)
 
-    await together(worker() for _ in range(min(at_once, len(items))))
+    await gather_all(worker() for _ in range(min(concurrency, len(items))))
     return [results[index] for index in range(len(items))]

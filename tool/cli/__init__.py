@@ -1,4 +1,4 @@
-"""The command line: it builds a job, and runs it as the portal would."""
+"""The command line. It builds a job from flags and files, and runs it."""
 
 import sys
 from typing import NoReturn
@@ -12,16 +12,16 @@ def main() -> NoReturn:
     # Imported only now, so that --help is quick.
     from tool.cli.jobs import job_from
     from tool.cli.output import Output
+    from tool.engine.process import ProcessResult, run_until_stopped
     from tool.errors import ConfigError
-    from tool.process import Ending, run_until_stopped
     from tool.protocol.events import Finished
 
     output = Output(arguments)
     try:
         job = job_from(arguments)
         output.open()
-        ending = run_until_stopped(job, output.emit)
+        result = run_until_stopped(job, output.emit)
     except ConfigError as error:
-        ending = Ending(Finished.refused(error))
-    output.finish(ending.finished)
-    ending.exit()
+        result = ProcessResult(Finished.refused(error))
+    output.finish(result.finished)
+    result.exit()

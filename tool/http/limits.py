@@ -1,4 +1,4 @@
-"""How hard one host is driven: requests at once, and bytes a second."""
+"""Limits on one host: concurrent requests, and bytes per second."""
 
 import asyncio
 import time
@@ -11,26 +11,26 @@ from tool.http.messages import Request
 from tool.protocol.spec import RegistrySettings
 from tool.units import format_duration
 
-FEWEST_CONNECTIONS = 10
-MOST_CONNECTIONS = 64
-ALL_CONNECTIONS = 160  # over all hosts: each holds buffers
-REQUESTS_A_SECOND = 1000
-ENOUGH_ANSWERS = 32
+MIN_CONNECTIONS = 10
+MAX_CONNECTIONS = 64
+MAX_TOTAL_CONNECTIONS = 160  # over all hosts: each holds buffers
+REQUESTS_PER_SECOND = 1000
+MIN_LATENCY_SAMPLES = 32
 FIRST_PAUSE = 0.2
-LONGEST_WAIT = 300
-MOST_PAUSES = 9
+MAX_WAIT_SECONDS = 300
+MAX_PAUSES = 9
 QUIET_SECONDS = 10
 
 
-class Gate:
-    """Admits requests in turn. When the host says 429, all of them wait, then fewer go."""
+class Limiter:
+    """Limits concurrent requests. After a 429, it pauses them all and lowers the limit."""
 
     def __init__(self, connections: int | None, hosts: int) -> None:
-        share = min(MOST_CONNECTIONS, ALL_CONNECTIONS // hosts)
-        self._most = connections or max(FEWEST_CONNECTIONS, share)
+        share = min(MAX_CONNECTIONS, MAX_TOTAL_CONNECTIONS // hosts)
+        self._max = connections or max(MIN_CONNECTIONS, share)
         self._is_fixed = bool(connections)
-        self.limit = self._ceiling = self._most
-        self._connections = asyncio.Semaphore(self._most)
+        self.limit = self._ceiling = self._max
+        self._connections = asyncio.Semaphore(self._max)
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
@@ -41,53 +41,53 @@ class Gate:
         self._floor = 1
         self._closed: StoreError | None = None
 
-    def fit(self, latency: float, multiplexed: bool) -> None:
-        """A far host takes more requests at once than a near one to see the same rate of them.
+    def adapt(self, latency: float, multiplexed: bool) -> None:
+        """Sets the limit from the latency: a distant host needs more requests for the same rate.
 
-        One that multiplexes takes twice as many, as they cost it no connections.
+        The limit is doubled for HTTP/2, where requests need no connections of their own.
         """
         if self.limit == self._ceiling and not self._is_fixed:
-            wanted = max(FEWEST_CONNECTIONS, min(self._most, int(latency * REQUESTS_A_SECOND)))
+            wanted = max(MIN_CONNECTIONS, min(self._max, int(latency * REQUESTS_PER_SECOND)))
             self.limit = self._ceiling = wanted * (2 if multiplexed else 1)
             self._admit()
 
     @asynccontextmanager
-    async def turn(self, request: Request) -> AsyncIterator[None]:
-        """Urgent requests, which others wait for, go before the ordinary ones."""
-        if request.bulky:
+    async def slot(self, request: Request) -> AsyncIterator[None]:
+        """Waits until the request may be sent. Urgent requests go before the others."""
+        if request.large:
             await self._connections.acquire()
-        turn = asyncio.get_running_loop().create_future()
-        (self._urgent if request.urgent else self._waiting).append(turn)
+        admitted = asyncio.get_running_loop().create_future()
+        (self._urgent if request.urgent else self._waiting).append(admitted)
         self._admit()
         try:
-            await turn
+            await admitted
             yield
         finally:
-            if request.bulky:
+            if request.large:
                 self._connections.release()
-            if turn.done() and not turn.cancelled() and not turn.exception():
+            if admitted.done() and not admitted.cancelled() and not admitted.exception():
                 self._active -= 1
                 self._admit()
 
     def succeeded(self, seconds: float, multiplexed: bool) -> None:
         self._pauses = 0
-        # By the quickest answer: the others also measure the load that we cause.
+        # Use the quickest response: slower ones also measure the load that we cause.
         self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
-        if self._answers >= ENOUGH_ANSWERS:
-            self.fit(self._quickest, multiplexed)
+        if self._answers >= MIN_LATENCY_SAMPLES:
+            self.adapt(self._quickest, multiplexed)
         if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
             self.limit += 1
 
     def slow_down(self, refusal: ThrottledError) -> None:
-        """Each refused request takes one off the limit, which leaves what the host can bear."""
+        """Pauses all requests, and lowers the limit by one for each throttled request."""
         now = time.monotonic()
         if now >= self._resume_at:
             self._pauses += 1
-            self.limit = min(self.limit, max(self._active, FEWEST_CONNECTIONS))
+            self.limit = min(self.limit, max(self._active, MIN_CONNECTIONS))
             self._floor = max(1, min(self.limit // 2, 4))
         self.limit = max(self._floor, self.limit - 1)
         wait = max(refusal.wait or 0, FIRST_PAUSE * 2 ** (self._pauses - 1))
-        if wait > LONGEST_WAIT or self._pauses > MOST_PAUSES:
+        if wait > MAX_WAIT_SECONDS or self._pauses > MAX_PAUSES:
             asks = (
                 f"asks for a wait of {format_duration(wait)}" if refusal.wait else "keeps refusing"
             )
@@ -103,14 +103,14 @@ class Gate:
 
     def _admit(self) -> None:
         while (queue := self._urgent or self._waiting) and (self._closed or self._has_room()):
-            turn = queue.popleft()
-            if turn.cancelled():
+            admitted = queue.popleft()
+            if admitted.cancelled():
                 continue
             if self._closed:
-                turn.set_exception(self._closed.with_traceback(None))
+                admitted.set_exception(self._closed.with_traceback(None))
             else:
                 self._active += 1
-                turn.set_result(None)
+                admitted.set_result(None)
 
     def _has_room(self) -> bool:
         return self._active < self.limit and time.monotonic() >= self._resume_at
@@ -137,11 +137,12 @@ class Bandwidth:
                 yield piece
 
 
-class Limits:
+class HostLimits:
     """The limits on one host, shared by all the users that a job has there."""
 
     def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
         self.bandwidth = Bandwidth(settings.bandwidth)
-        self.gate = Gate(settings.connections, hosts)
-        # An upload holds its turn while it waits for the download that feeds it.
-        self.download_gate = Gate(settings.connections, hosts) if written_to else self.gate
+        self.limiter = Limiter(settings.connections, hosts)
+        # Downloads need their own limiter, because an upload holds its slot while it waits for its
+        # download.
+        self.download_limiter = Limiter(settings.connections, hosts) if written_to else self.limiter

@@ -1,4 +1,4 @@
-"""Lists that a registry gives page by page. A page that fails is an error, never an end."""
+"""Reads paginated lists. A page that fails is an error, and never taken as the end."""
 
 import re
 from typing import Any
@@ -24,7 +24,7 @@ async def read_list(client: Client, request: Request, key: str, sized: bool = Tr
     while following:
         if following in seen or len(seen) >= MAX_PAGES or len(entries) > MAX_ENTRIES:
             limits = f"{MAX_PAGES:,} pages or {MAX_ENTRIES:,} entries"
-            raise client.placed(
+            raise client.with_context(
                 StoreError(f"It goes round in a circle, or past {limits}."), request
             )
         seen.add(following)
@@ -56,6 +56,6 @@ async def _first_page(client: Client, request: Request, sized: bool) -> Response
         try:
             return await client.send(sized_page(request), MAX_PAGE_SIZE)
         except StoreError as error:
-            if error.status != 400:  # how a registry with smaller pages refuses ours
+            if error.status != 400:  # a registry with a smaller page limit answers 400
                 raise
     return await client.send(request, MAX_PAGE_SIZE)

@@ -1,0 +1,94 @@
+"""Runs a job and reports it as events, for both the portal and the command line."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack, closing
+
+from tool.cache import Cache
+from tool.copy.image_copier import ImageCopier, WaitUntilStored
+from tool.copy.totals import Totals
+from tool.engine.inspection import inspect
+from tool.errors import ToolError
+from tool.http.preconnect import Preconnector
+from tool.http.retry import Retries
+from tool.protocol.events import Chosen, Emit, Finished, Selected
+from tool.protocol.spec import JobSpec
+from tool.select.reporter import SelectionReporter
+from tool.select.selector import Selector
+from tool.stores.pool import StorePool
+from tool.stores.prefetch import TagPrefetcher
+from tool.tasks import spawn, task_scope
+from tool.units import count
+
+PROGRESS_SECONDS = 0.25
+
+
+async def no_wait() -> None:
+    """Stands in for `WaitUntilStored` when nothing stores the events."""
+
+
+async def run(
+    job: JobSpec,
+    emit: Emit,
+    connections: AsyncExitStack,
+    wait_until_stored: WaitUntilStored = no_wait,
+    preconnector: Preconnector | None = None,
+) -> Finished:
+    """Runs the job and returns its `Finished` event, also when a sync is cancelled.
+
+    The caller closes `connections`, because closing waits for any DNS lookup in progress.
+    """
+    with closing(Cache(job.cache)) as cache:
+        retries = Retries(job.retries if job.action == "sync" else 0, emit)
+        stores = StorePool(job, retries, cache, preconnector or Preconnector())
+        connections.push_async_callback(stores.close)
+        if job.action == "sync":
+            return await _sync(job, stores, cache, Totals(emit), wait_until_stored)
+        async with task_scope():
+            return await inspect(stores, next(iter(job.registries)), emit)
+
+
+async def _sync(
+    job: JobSpec,
+    stores: StorePool,
+    cache: Cache,
+    totals: Totals,
+    wait_until_stored: WaitUntilStored,
+) -> Finished:
+    started, error = time.monotonic(), ""
+    try:
+        async with task_scope():
+            await _select_and_copy(job, stores, cache, totals, wait_until_stored)
+    except ToolError as failure:
+        error = str(failure)
+    except asyncio.CancelledError:
+        error = "Stopped."
+    totals.show_progress()
+    return totals.finished(time.monotonic() - started, job.dry_run, error)
+
+
+async def _select_and_copy(
+    job: JobSpec,
+    stores: StorePool,
+    cache: Cache,
+    totals: Totals,
+    wait_until_stored: WaitUntilStored,
+) -> None:
+    for location in job.sources() | job.destinations():
+        stores.store(location)  # each starts to connect
+    prefetcher = TagPrefetcher(stores)
+    selector = Selector(job, stores, cache, SelectionReporter(totals.emit, job.dry_run), prefetcher)
+    selected = await selector.select()
+    for image, resolved in selected:
+        totals.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
+    totals.emit(Selected(len(selected), f"Chose {count(len(selected), 'image')}"))
+    await wait_until_stored()
+    spawn(_report_periodically(totals, cache))
+    await ImageCopier(job, stores, cache, totals, prefetcher, wait_until_stored).copy(selected)
+
+
+async def _report_periodically(totals: Totals, cache: Cache) -> None:
+    while True:
+        totals.show_progress()
+        cache.save()  # so that the next run finds these blobs even if this one is killed
+        await asyncio.sleep(PROGRESS_SECONDS)
