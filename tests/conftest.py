@@ -2,6 +2,8 @@ import pytest
 
 pytest_plugins = ["tests.support.fixtures", "tests.site.fixtures"]
 
+NEED_THE_PACKAGE_INDEX = ("test_installed.py", "test_upgrade.py")
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="treat a skipped test as a failure")
@@ -9,13 +11,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--installed",
         action="store_true",
-        help="also install the project from a wheel and from git, which needs the package index",
+        help="also test installing and upgrading the project, which needs the package index",
     )
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--installed"):
-        items[:] = [item for item in items if item.path.name != "test_installed.py"]
+        items[:] = [item for item in items if item.path.name not in NEED_THE_PACKAGE_INDEX]
 
 
 @pytest.hookimpl(wrapper=True)
