@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tool.errors import ToolError
 from tool.oci.manifest import Descriptor
-from tool.protocol.spec import Image
+from tool.protocol.spec import ImageSpec
 
 
 class ResolvedSource(NamedTuple):
@@ -18,5 +18,5 @@ class ResolvedSource(NamedTuple):
 class SelectedImage(NamedTuple):
     """One image to copy to one destination, with its source resolved to a digest."""
 
-    image: Image
+    image: ImageSpec
     resolved: ResolvedSource

@@ -8,7 +8,7 @@ from tool.config.variables import expand_all
 from tool.errors import ConfigError
 from tool.oci.reference import DOCKER_HUB, LAYOUT, Location, looks_like_host, split_reference
 from tool.protocol.fields import Fields
-from tool.protocol.spec import Image, Rule
+from tool.protocol.spec import ImageSpec, Rule
 
 
 class ImagePattern(NamedTuple):
@@ -118,7 +118,7 @@ class JobDraft:
             )
         for one, other in zip(sources, destinations, strict=True):
             image = {"source": one, "source_digest": source.digest, "destination": other}
-            Image.parse(image, overwrite=True)
+            ImageSpec.parse(image, overwrite=True)
             self.images.append(image)
 
 

@@ -13,7 +13,7 @@ from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, Too
 from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
 from tool.protocol import events
-from tool.protocol.spec import Image, JobSpec
+from tool.protocol.spec import ImageSpec, JobSpec
 from tool.selected import SelectedImage
 from tool.stores.base import Repository, Store
 from tool.stores.pool import StorePool
@@ -98,7 +98,7 @@ class ImageCopier:
 
     async def _bring_up_to_date(
         self,
-        image: Image,
+        image: ImageSpec,
         digest: str,
         previous: str,
         writer: ImageWriter,
@@ -122,7 +122,9 @@ class ImageCopier:
         if to_tag:
             await self._tag(image, root, previous, writer)
 
-    async def _tag(self, image: Image, root: Manifest, previous: str, writer: ImageWriter) -> None:
+    async def _tag(
+        self, image: ImageSpec, root: Manifest, previous: str, writer: ImageWriter
+    ) -> None:
         name = image.destination.name
         if not image.destination.tag and name != root.digest:
             raise ConflictError(f"It would be stored as {root.digest}. Give the destination a tag.")
@@ -140,7 +142,7 @@ class ImageCopier:
                 f"Conflict: the tag is {previous} and was not moved to {root.digest}. {error}"
             ) from None
 
-    async def _record_previous(self, image: Image, previous: str) -> None:
+    async def _record_previous(self, image: ImageSpec, previous: str) -> None:
         """Emits the tag's previous digest, and waits until that is stored."""
         if not self._job.dry_run:
             self._totals.emit(events.Moving(str(image.destination), previous))
@@ -160,7 +162,7 @@ class ImageCopier:
         return "changed" if previous else "new"
 
 
-def _check_overwrite(image: Image, current: str, digest: str) -> None:
+def _check_overwrite(image: ImageSpec, current: str, digest: str) -> None:
     if not image.overwrite and current not in ("", digest):
         raise ConflictError(
             f"Conflict: the tag is {current}, the source has {digest}, and overwriting is off."

@@ -84,7 +84,7 @@ class Rule(NamedTuple):
         )
 
 
-class Image(NamedTuple):
+class ImageSpec(NamedTuple):
     """One image and one destination. With a digest it is pinned, whatever its tag says now."""
 
     source: Reference
@@ -109,7 +109,7 @@ class JobSpec(NamedTuple):
     action: str
     registries: dict[Location, RegistrySettings]
     rules: tuple[Rule, ...]
-    images: tuple[Image, ...]
+    images: tuple[ImageSpec, ...]
     platforms: tuple[Platform, ...]
     referrers: bool
     overwrite: bool
@@ -132,7 +132,7 @@ class JobSpec(NamedTuple):
                 for name, settings in fields.mapping("registries").items()
             },
             rules=tuple(map(Rule.parse, fields.items("rules"))),
-            images=tuple(Image.parse(image, overwrite) for image in fields.items("images")),
+            images=tuple(ImageSpec.parse(image, overwrite) for image in fields.items("images")),
             platforms=tuple(map(Platform.parse, fields.texts("platforms"))),
             referrers=fields.flag("referrers", True),
             overwrite=overwrite,

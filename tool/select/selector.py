@@ -6,7 +6,7 @@ from tool.cache import Cache
 from tool.errors import NotFoundError, SelectionError, ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.reference import Location, Reference, check_repository, is_referrers_tag
-from tool.protocol.spec import Image, JobSpec, Rule
+from tool.protocol.spec import ImageSpec, JobSpec, Rule
 from tool.protocol.tags import matches
 from tool.select.duplicates import deduplicate
 from tool.select.newest import newest_tags, unreadable
@@ -47,7 +47,7 @@ class Selector:
         for rule in job.rules:
             if not rule.prefix:
                 self._expect(rule.source, rule.destinations)
-        sources: dict[Reference, list[Image]] = {}
+        sources: dict[Reference, list[ImageSpec]] = {}
         for image in job.images:
             self._expect(image.source.location, [image.destination.location])
             name = image.source_digest or image.source.name
@@ -57,7 +57,7 @@ class Selector:
         found = await gather_all([by_rule, by_name])
         return deduplicate([item for part in found for some in part for item in some])
 
-    async def _by_name(self, source: Reference, images: list[Image]) -> list[SelectedImage]:
+    async def _by_name(self, source: Reference, images: list[ImageSpec]) -> list[SelectedImage]:
         resolver = self._resolver(source.location, [i.destination.location for i in images])
         for image in images:
             self._prefetcher.start(image.destination)
@@ -187,7 +187,7 @@ class Selector:
         self._reporter.left_out(rule.source, foreign, self._not_for_platforms, warn=True)
         return [
             SelectedImage(
-                Image(Reference(rule.source, tag), Reference(to, tag), "", self._job.overwrite),
+                ImageSpec(Reference(rule.source, tag), Reference(to, tag), "", self._job.overwrite),
                 result,
             )
             for tag, result in results.items()
