@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Concat
 
 from exports.tables import Column, Kind
 from portal.audit.filters import AuditFilter, SignInFilter
 from portal.history.filters import ListFilter
 from portal.jobs.models import OutputLine
 from syncs.history.filters import ImageFilter, RunFilter
+from syncs.inventory.filters import TagFilter
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ LOG_TYPES = {
             _number("bytes_sent", "Bytes sent"),
             _number("bytes_saved", "Bytes saved"),
             Column("cancelled_by", "Cancelled by"),
+            _number("skipped", "Skipped"),
+            _number("unsettled", "Unsettled"),
         ],
     ),
     "images": LogType(
@@ -87,6 +91,25 @@ LOG_TYPES = {
             Column("previous_digest", "Previous digest", width=24),
             _number("bytes_sent", "Bytes sent"),
             Column("error", "Error", width=40),
+        ],
+    ),
+    "inventory": LogType(
+        "Inventory",
+        "syncs.view_tag",
+        TagFilter,
+        [
+            _time(heading="Since"),
+            Column("region", "Region", source="registry__region__name"),
+            Column(
+                "reference", "Tag", source=Concat("registry__host", Value("/"), "path"), width=60
+            ),
+            Column("state", "State"),
+            Column("digest", "Digest", width=24),
+            _number("run", "Run"),
+            Column("set_by", "Set by", source="actor"),
+            Column("found_digest", "Found digest", width=24),
+            _time("checked_at", "Checked"),
+            Column("error", "Error", source=Concat("error", "damage"), width=40),
         ],
     ),
     "output": LogType(

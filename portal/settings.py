@@ -89,7 +89,7 @@ AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only b
     "syncs.Credential": [],
     "syncs.Destination": [],
     "syncs.NoticeTarget": ["portal_url"],
-    "syncs.Region": [],
+    "syncs.Region": ["verify_due"],
     "syncs.Registry": [],
     "syncs.SyncPlan": ["next_due"],
 }
@@ -214,6 +214,7 @@ DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": T
 JOB_LANES = {  # each is a django-q2 cluster, with its cap on running jobs
     "sync": number("TRANSSHIP_SYNC_WORKERS", 5),
     "export": number("TRANSSHIP_EXPORT_WORKERS", 3),
+    "verify": number("TRANSSHIP_VERIFY_WORKERS", 2),
     "short": number("TRANSSHIP_SHORT_WORKERS", 3),
 }
 JOB_KINDS = {
@@ -221,6 +222,8 @@ JOB_KINDS = {
     "inspect": "syncs.registries.job.InspectJob",
     "preview": "syncs.runs.preview_job.PreviewJob",
     "check": "syncs.releases.job.CheckJob",
+    "verify": "syncs.drift.job.VerifyJob",
+    "settle": "syncs.drift.job.SettleJob",
     "notice": "syncs.notices.job.NoticeJob",
     "export": "exports.job.ExportJob",
 }
@@ -229,11 +232,14 @@ RUN_PAGES = {
     "inspect": "syncs.registries.pages.InspectPage",
     "preview": "syncs.runs.pages.PreviewPage",
     "check": "syncs.releases.pages.CheckPage",
+    "verify": "syncs.drift.pages.VerifyPage",
+    "settle": "syncs.drift.pages.SettlePage",
     "notice": "syncs.notices.pages.NoticePage",
     "export": "exports.pages.ExportPage",
 }
 PERIODIC_TASKS = [
     "syncs.plans.schedules.fire_due",
+    "syncs.drift.verifications.verify_due",
     "exports.expiry.remove_expired",
 ]  # run each minute
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)

@@ -36,5 +36,10 @@ def next_times(line: str, zone: str, after: datetime, count: int) -> list[dateti
     return list(islice((time for time in times if time > after), count))
 
 
+def next_time(line: str, zone: str, after: datetime) -> datetime | None:
+    """None for an empty line."""
+    return next(iter(next_times(line, zone, after, 1)), None) if line else None
+
+
 def in_words(line: str, zone: str) -> str:
     return f"{CronSim(line, timezone.now()).explain()} ({zone})"

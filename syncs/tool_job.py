@@ -3,15 +3,13 @@
 import os
 import sys
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from portal.jobs.kinds import CannotStart, Job
 from syncs.models import Registry
-from syncs.models.request import Endpoint, SyncRequest
+from syncs.models.request import Endpoint
 from tool.protocol.events import Event, from_dict
 
 # All that the tool and credential helpers see of the environment: never the portal's keys.
@@ -44,26 +42,12 @@ class ToolJob(Job[Event]):
         entries = {}
         for each in endpoints:
             registry = known.get(each.registry_id)
-            if not registry or registry.host != each.host:
+            if not registry:
                 raise CannotStart(f"Registry {each.host} is no longer set up.")
+            if registry.host != each.host:
+                raise CannotStart(f"Registry {each.host} is now {registry.host}. Start this again.")
             try:
                 entries[each.host] = registry.tool_settings()
             except ValidationError as error:
                 raise CannotStart(error.message) from None
         return entries
-
-
-class SyncRequestJob(ToolJob):
-    """A sync or a dry run."""
-
-    @cached_property
-    def request(self) -> SyncRequest:
-        return SyncRequest.of(self.run)
-
-    def prepare(self) -> dict[str, Any]:
-        return {
-            **self.request.options.stored(),
-            "rules": self.request.rules,
-            "registries": self.registries(self.request.endpoints),
-            "cache": str(settings.DATA_DIR / "cache"),
-        }

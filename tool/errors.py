@@ -51,6 +51,14 @@ class ConflictError(ToolError):
     """A destination tag points elsewhere and may not be moved."""
 
 
+class BlockedError(ToolError):
+    """The job forbids this digest under that tag."""
+
+
+class SourceGoneError(ToolError):
+    """The source does not have the image, or no longer."""
+
+
 class StoreError(ToolError):
     """A registry or a directory failed. `status` and `code` are the registry's, if it answered."""
 

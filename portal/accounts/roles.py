@@ -14,7 +14,7 @@ from django.dispatch import receiver
 from django.http import HttpResponseBase
 
 ADMINISTRATOR = "Administrator"
-VIEWER = {"jobs.view_taskrun", "syncs.view_syncrun", "syncs.view_imageresult"}
+VIEWER = {"jobs.view_taskrun", "syncs.view_syncrun", "syncs.view_imageresult", "syncs.view_tag"}
 READ_SETUP = {
     "syncs.view_region",
     "syncs.view_registry",

@@ -23,6 +23,10 @@ class Caller:
         """A caller with no user, such as the scheduler. It has only the permissions listed."""
         return cls(None, trigger, name, frozenset(permissions))
 
+    @property
+    def display_name(self) -> str:
+        return self.user.username if self.user else self.name
+
     def require(self, permission: str, to: str) -> None:
         if self.user:
             require(self.user, permission, to)

@@ -30,7 +30,7 @@ OUTAGE = (OperationalError, InterfaceError)
 STORE_EVERY = 0.1  # seconds, as are the next three
 CHECK_CANCEL_EVERY = 0.25
 RENEW_EVERY = 1
-GRACE_BEFORE_KILL = 0.5
+GRACE_BEFORE_KILL = 1.5
 MAX_BACKLOG = 5000
 
 halt = Flag()  # stop now and requeue; each cluster puts its own here before it forks

@@ -16,14 +16,15 @@ register = template.Library()
 
 # A status has a sign and a word, so that colour never carries it alone.
 TONES = {
-    ("good", "✓"): ["succeeded", "copied", "in sync", "connected", "alive", "done"],
+    ("good", "✓"): ["succeeded", "copied", "in sync", "connected", "alive", "done", "in place"],
     ("bad", "✕"): ["failed", "unreachable", "down"],
     ("busy", "●"): ["running"],
     ("busy", "+"): ["new"],
-    ("warn", "≠"): ["changed", "different"],
-    ("warn", "!"): ["missing", "paused", "draining"],
+    ("warn", "≠"): ["changed", "different", "drifted"],
+    ("warn", "!"): ["missing", "paused", "draining", "blocked"],
+    ("warn", "?"): ["unknown", "unsettled"],
     ("quiet", "="): ["unchanged"],
-    ("quiet", "○"): ["waiting", "pending", "checking"],
+    ("quiet", "○"): ["waiting", "pending", "checking", "not verified"],
 }
 TONE_OF = {status: tone for tone, statuses in TONES.items() for status in statuses}
 
@@ -31,6 +32,7 @@ TONE_OF = {status: tone for tone, statuses in TONES.items() for status in status
 @register.filter
 @cache
 def badge(status: str) -> str:
+    status = status.replace("_", " ")
     tone, sign = TONE_OF.get(status, ("quiet", "⊘"))
     html = '<span class="badge {}"><i aria-hidden="true">{}</i>{}</span>'
     return format_html(html, tone, sign, status.capitalize())

@@ -15,7 +15,7 @@ class Link:
 
 
 MENU = {
-    "": [Link("Overview", "home")],
+    "": [Link("Overview", "home"), Link("Inventory", "inventory", "syncs.view_tag")],
     "Sync": [
         Link("Sync a release", "sync_release", "syncs.start_sync"),
         Link("Releases", "releases", "syncs.view_registry"),

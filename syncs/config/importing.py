@@ -102,7 +102,7 @@ class Conversion:
 
     def _images_as_rules(self) -> Iterator[Rule]:
         tags = defaultdict(list)
-        for source, destination, digest, _ in self._job.images:
+        for source, destination, digest, *_ in self._job.images:
             if digest:
                 self._refusals.append(f"{source} to {destination}: a plan cannot pin a digest.")
             elif source.name != destination.name:

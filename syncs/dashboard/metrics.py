@@ -35,7 +35,9 @@ from prometheus_client.registry import Collector
 
 from portal.jobs.lanes import LaneState, lane_states
 from portal.jobs.models import UNFINISHED, Status, TaskRun
+from syncs.dashboard.regions import region_states
 from syncs.models import SyncPlan, SyncRun
+from syncs.models.inventory import NOT_CLEAN
 
 BUCKETS = (1, 5, 15, 60, 300, 900, 3600)  # seconds
 ENDINGS = [status for status in Status.values if status not in UNFINISHED]
@@ -75,6 +77,7 @@ class _Database(Collector):
         yield from _lanes()
         yield from _syncs()
         yield _last_successes()
+        yield from _regions()
 
 
 def _lanes() -> Iterator[Metric]:
@@ -151,3 +154,19 @@ def _last_successes() -> Metric:
     for plan, at in SyncPlan.objects.values_list("name", Subquery(good.values("finished_at")[:1])):
         gauge.add_metric([plan], at.timestamp() if at else 0)
     return gauge
+
+
+def _regions() -> Iterator[Metric]:
+    about = "Tags that are not as the inventory has them, or could not be read."
+    tags = GaugeMetricFamily("transship_drifted_tags", about, labels=["region", "state"])
+    name = "transship_region_verified_timestamp_seconds"
+    about = (
+        "When its last verification ended; 0 if there was none, or it could not read everything."
+    )
+    verified = GaugeMetricFamily(name, about, labels=["region"])
+    for each in region_states():
+        for state in NOT_CLEAN:
+            tags.add_metric([each.region.name, state], each.tags.get(state, 0))
+        at = each.verified_at if each.last_status == Status.SUCCEEDED else None
+        verified.add_metric([each.region.name], at.timestamp() if at else 0)
+    yield from (tags, verified)

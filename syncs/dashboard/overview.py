@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Case, Count, Max, Q, Sum, When
+from django.core.paginator import Page, Paginator
+from django.db.models import Case, Count, Q, Sum, When
 from django.utils import timezone
 
 from portal.jobs.models import Status, TaskRun
-from syncs.models import Inspection, Region, SyncRun
+from syncs.models import Inspection, OpenFailure, Region, SyncRun
 
 SHOWN = 8
-ATTENTION_DAYS = 7
 CHART_DAYS = 14
 
 
@@ -22,20 +22,10 @@ def unfinished() -> tuple[list[TaskRun], int]:
     return first, runs.count() - len(first)
 
 
-def unresolved_failures() -> list[TaskRun]:
-    """The latest failure of each sync that has not succeeded since."""
-    since = timezone.now() - timedelta(ATTENTION_DAYS)
-    latest = (
-        TaskRun.objects.filter(created_at__gte=since)
-        .values("title")
-        .annotate(
-            failed=Max("pk", filter=Q(kind="sync", status=Status.FAILED)),
-            succeeded=Max("pk", filter=Q(kind="sync", status=Status.SUCCEEDED), default=0),
-        )
-    )
-    ids = sorted(row["failed"] for row in latest if (row["failed"] or 0) > row["succeeded"])
-    failures = TaskRun.objects.filter(pk__in=ids[-SHOWN:])
-    return list(failures.defer("request", "locked_paths").order_by("-pk"))
+def open_failures(page: str | None) -> Page[TaskRun]:
+    """Failed syncs whose images are still not in place, unless somebody has dismissed them."""
+    runs = TaskRun.objects.filter(pk__in=OpenFailure.objects.values("run"))
+    return Paginator(runs.defer("request", "locked_paths").order_by("-pk"), SHOWN).get_page(page)
 
 
 @dataclass(frozen=True)

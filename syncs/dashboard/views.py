@@ -6,6 +6,7 @@ from portal.accounts.roles import requires
 from portal.jobs.lanes import lane_states
 from portal.ui.pages import UserRequest, render_live
 from syncs.dashboard import charts, overview
+from syncs.dashboard.regions import region_states
 from syncs.models import SyncPlan
 from tool.units import format_size
 
@@ -18,7 +19,8 @@ def home(request: UserRequest) -> HttpResponse:
         "steps": overview.first_steps(),
         "runs": runs,
         "more": more,
-        "failures": overview.unresolved_failures(),
+        "failures": overview.open_failures(request.GET.get("page")),
+        "regions": [each for each in region_states() if each.is_written],
         "lanes": lane_states(),
         "plans": SyncPlan.objects.exclude(next_due=None).order_by("next_due")[:5],
         "charts": _charts(overview.recent_days()),

@@ -1,4 +1,4 @@
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
@@ -13,7 +13,7 @@ from portal.history.indexes import SORTED_TIME, Unindexed
 from portal.history.paging import Cursor
 from portal.jobs.filters import BaseRunFilter
 from portal.jobs.models import TaskRun
-from syncs.history.search import ways_to_match
+from syncs.history.search import digest_starts, parts_matching, ways_to_match
 from syncs.models import ImageResult, RunRegion, SyncRun
 from syncs.models.images import Outcome
 
@@ -57,6 +57,8 @@ class ImageFilter(ListFilter[ImageResult]):
     def page(self, cursor: Cursor) -> list[ImageResult]:
         found = self._find(cursor)
         prefetch_related_objects(found, Prefetch("run", SyncRun.objects.only("actor", "trigger")))
+        parts = parts_matching(self.cleaned_data["q"])
+        prefetch_related_objects(found, Prefetch("parts", parts, to_attr="matching_parts"))
         return found
 
     def _find(self, cursor: Cursor) -> list[ImageResult]:
@@ -94,3 +96,11 @@ class TraceFilter(ImageFilter):
 
     def page(self, cursor: Cursor) -> list[ImageResult]:
         return super().page(cursor) if self.cleaned_data["q"] else []
+
+    @cached_property
+    def parts_unknown(self) -> bool:
+        """Whether a digest is sought, and some copies are older than the record of their parts."""
+        if not (self.is_valid() and digest_starts(self.cleaned_data["q"])[0]):
+            return False
+        oldest = ImageResult.objects.filter(outcome=Outcome.COPIED).order_by("at", "pk").first()
+        return bool(oldest and oldest.referrers_sent is None)

@@ -1,18 +1,23 @@
 from syncs.models.credentials import Credential
+from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
 from syncs.models.registries import Inspection, Region, Registry
-from syncs.models.runs import ImageResult, RunRegion, SyncRun
+from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
+from syncs.models.verifications import Verification
 
 __all__ = [
+    "Block",
     "Credential",
     "Destination",
+    "ImagePart",
     "ImageResult",
     "Inspection",
     "LeftOut",
     "Notice",
     "NoticeTarget",
+    "OpenFailure",
     "PreviewImage",
     "Region",
     "Registry",
@@ -20,4 +25,7 @@ __all__ = [
     "RunRegion",
     "SyncPlan",
     "SyncRun",
+    "Tag",
+    "TagChange",
+    "Verification",
 ]

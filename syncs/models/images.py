@@ -6,6 +6,25 @@ class Outcome(models.TextChoices):
     COPIED = "copied"
     UNCHANGED = "unchanged"
     FAILED = "failed"
+    SKIPPED = "skipped"  # the run ended before it got to write the tag
+    UNSETTLED = "unsettled"  # the tag may have been written, and could not be read since
+
+
+IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
+
+
+class Subject(models.TextChoices):
+    IMAGE = "image"
+    REPOSITORY = "repository"
+    PREFIX = "prefix"
+
+
+class Cause(models.TextChoices):
+    """Of a failure that trying the same again cannot mend."""
+
+    CONFLICT = "conflict"
+    BLOCKED = "blocked"
+    GONE = "gone"
 
 
 class ImageRow(models.Model):
@@ -13,11 +32,6 @@ class ImageRow(models.Model):
 
     A failure to choose any image has a row too. It names a repository or a prefix, with no tag.
     """
-
-    class Subject(models.TextChoices):
-        IMAGE = "image"
-        REPOSITORY = "repository"
-        PREFIX = "prefix"
 
     subject = models.CharField(max_length=10, choices=Subject, default=Subject.IMAGE)
     source = models.CharField(max_length=700)
@@ -33,6 +47,10 @@ class ImageRow(models.Model):
     )
     outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.PENDING)
     writing = models.BooleanField(default=False, help_text="An attempt set out to write its tag.")
+    # These three are null where they do not apply, and in rows from before the inventory.
+    expected_digest = models.CharField(max_length=135, null=True)  # noqa: DJ001
+    pinned = models.BooleanField(null=True)  # it came with the request, and was not selected
+    cause = models.CharField(max_length=10, choices=Cause, null=True)  # noqa: DJ001
     bytes_sent = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
     at = models.DateTimeField("time")

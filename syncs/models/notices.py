@@ -3,6 +3,7 @@ from django.db import models
 from portal.encryption import CiphertextField
 from portal.jobs.models import TaskRun
 from syncs.models.runs import SyncRun
+from syncs.models.verifications import Verification
 
 
 class NoticeTarget(models.Model):
@@ -15,6 +16,7 @@ class NoticeTarget(models.Model):
     class When(models.TextChoices):
         ALWAYS = "always", "Whenever a sync ends"
         FAILURE = "failure", "Only when a sync fails"
+        NEVER = "never", "For no sync"
 
     name = models.CharField(
         max_length=200, unique=True, help_text="Shown on each run, in place of the URL."
@@ -23,6 +25,11 @@ class NoticeTarget(models.Model):
     url = CiphertextField("URL")
     secret = CiphertextField("signing secret")
     when = models.CharField("send", max_length=10, choices=When, default=When.ALWAYS)
+    drift = models.BooleanField(
+        "report drift",
+        default=False,
+        help_text="Also when a verification finds new drift, or cannot read a region.",
+    )
     enabled = models.BooleanField(default=True)
     portal_url = models.TextField(
         blank=True, editable=False, help_text="For links, where TRANSSHIP_URL is not set."
@@ -41,8 +48,13 @@ class Notice(TaskRun):
     sync = models.ForeignKey(
         SyncRun, models.PROTECT, null=True, related_name="notices", help_text="None for a test."
     )
+    verify_run = models.ForeignKey(Verification, models.PROTECT, "notices", null=True)
     target_name = models.CharField(max_length=200)
     target_id = models.BigIntegerField(db_index=True)
 
     class Meta:
         default_permissions = ()
+
+    @property
+    def is_test(self) -> bool:
+        return not (self.sync_id or self.verify_run_id)

@@ -142,8 +142,7 @@ class SyncPlan(models.Model):
         return self.time_zone or settings.TIME_ZONE
 
     def first_time_after(self, moment: datetime) -> datetime | None:
-        times = cron.next_times(self.schedule, self.zone, moment, 1) if self.schedule else []
-        return times[0] if times else None
+        return cron.next_time(self.schedule, self.zone, moment)
 
     def clean(self) -> None:
         if self.scope == self.Scope.REPOSITORY and self.repositories.strip():

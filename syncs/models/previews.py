@@ -1,4 +1,4 @@
-"""What dry runs found. It is no part of history: nothing was copied."""
+"""What runs that write nothing found. It is no part of history: nothing was copied."""
 
 from django.db import models
 
@@ -20,7 +20,10 @@ class PreviewImages(models.QuerySet["PreviewImage"]):
 
 
 class PreviewImage(ImageRow):
-    """Its outcome may also be "new" or "changed", and its bytes are those that would be sent."""
+    """Its outcome may also be "new" or "changed", and its bytes are those that would be sent.
+
+    A verification's findings are rows of this kind too, with a tag's state as their outcome.
+    """
 
     run = models.ForeignKey(TaskRun, models.CASCADE, related_name="previewed", db_index=False)
 
@@ -34,11 +37,12 @@ class PreviewImage(ImageRow):
 
 
 class LeftOut(models.Model):
-    """Tags or repositories that a dry run passed over, and why."""
+    """Tags or repositories that a run passed over, and why."""
 
     run = models.ForeignKey(TaskRun, models.CASCADE, related_name="left_out")
     source = models.TextField()
     reason = models.TextField()
+    pinned = models.BooleanField(default=False)  # it came with the request, not from the tool
 
     class Meta:
         default_permissions = ()

@@ -1,4 +1,5 @@
 import hashlib
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -6,7 +7,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
 
+from syncs import cron
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
 from syncs.validation import validate_ca_bundle, validate_size
 from tool.oci.reference import LAYOUT
@@ -21,6 +24,14 @@ class Region(models.Model):
         help_text="The name that people use, such as east or cn-shanghai.",
     )
     description = models.CharField(max_length=200, blank=True)
+    verify_schedule = models.CharField(
+        max_length=200,
+        blank=True,
+        default="0 3 * * *",
+        help_text="When it is compared with the inventory: a cron line in the site's time zone. "
+        "Empty: only when asked.",
+    )
+    verify_due = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["name"]
@@ -34,6 +45,15 @@ class Region(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        same = Region.objects.filter(pk=self.pk, verify_schedule=self.verify_schedule)
+        due = same.values_list("verify_due", flat=True).first()
+        self.verify_due = due or self.verification_after(timezone.now())
+        super().save(*args, **kwargs)
+
+    def verification_after(self, moment: datetime) -> datetime | None:
+        return cron.next_time(self.verify_schedule, settings.TIME_ZONE, moment)
 
     @classmethod
     def named(cls, name: str) -> "Region":

@@ -3,11 +3,14 @@
 A change that stored requests cannot be read by needs a new `version` and a data migration.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from django.core.exceptions import ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from portal.jobs.models import TaskRun
 from syncs.models.registries import Registry
@@ -19,7 +22,8 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     def changed(self, **fields: Any) -> Self:
-        return self.model_copy(update=fields)
+        current = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_construct(**current | fields)
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
@@ -107,6 +111,38 @@ class Relation(StrEnum):
     AGAIN = "again"
     RETRY = "retry"
     CONFIRM = "confirm"
+    UNDO = "undo"
+
+
+class Purpose(StrEnum):
+    COPY = "copy"
+    UNDO = "undo"  # these two put digests back, from the destination itself if it still has them
+    RESTORE = "restore"
+
+
+class PinnedImage(Frozen):
+    """A digest chosen earlier, the tag that it goes to, and what that tag had at the time.
+
+    With another subject than an image, it is a path where a retry selects again.
+    """
+
+    subject: str = "image"
+    source: str
+    digest: str
+    destination: str
+    expected: str  # empty if the tag was absent
+
+
+class PutBack(NamedTuple):
+    registry: Registry
+    path: str  # a repository and a tag
+    digest: str
+    expected: str
+
+
+class Omission(Frozen):
+    source: str
+    reason: str
 
 
 class Follows(Frozen):
@@ -122,6 +158,7 @@ class PlanLink(Frozen):
 class SyncRequest(Frozen):
     version: Literal[2] = 2
     mode: Mode = Mode.SYNC
+    purpose: Purpose = Purpose.COPY
     source: Endpoint
     destinations: tuple[Endpoint, ...]
     selection: Selection = Selection()
@@ -131,6 +168,30 @@ class SyncRequest(Frozen):
     follows: Follows | None = None
     taskid: str = ""  # the caller's own key
     due_at: datetime | None = None  # the time for which its plan's schedule fired
+    undoes: int | None = None  # a run
+    # These two are stored as the run's rows, and not in its request.
+    images: tuple[PinnedImage, ...] = Field(default=(), exclude=True)
+    left_out: tuple[Omission, ...] = Field(default=(), exclude=True)
+
+    @classmethod
+    def putting_back(cls, tags: Sequence[PutBack], purpose: Purpose) -> Self:
+        places = [Endpoint.at(tag.registry, tag.path.rpartition(":")[0]) for tag in tags]
+        images = tuple(
+            PinnedImage(
+                source=f"{place}@{tag.digest}",
+                digest=tag.digest,
+                destination=f"{place.host}/{tag.path}",
+                expected=tag.expected,
+            )
+            for place, tag in zip(places, tags, strict=True)
+        )
+        return cls(
+            purpose=purpose,
+            source=places[0],
+            destinations=tuple(dict.fromkeys(places)),
+            options=Options(deep=True),
+            images=images,
+        )
 
     @classmethod
     def of(cls, run: TaskRun) -> Self:
@@ -141,10 +202,17 @@ class SyncRequest(Frozen):
 
     @property
     def title(self) -> str:
+        regions = ", ".join(self.destination_regions)
+        if self.purpose != Purpose.COPY:
+            return (
+                f"Undo run {self.undoes} in {regions}"
+                if self.undoes
+                else f"Restore tags in {regions}"
+            )
         if self.plan:
             return self.plan.name
         path, renamed = self.source.path, self.destinations[0].path
-        title = f"{path} from {self.source.region} to {', '.join(self.destination_regions)}"
+        title = f"{path} from {self.source.region} to {regions}"
         return title if renamed in ("", path) else f"{title} as {renamed}"
 
     @property
@@ -158,6 +226,8 @@ class SyncRequest(Frozen):
     @property
     def routes(self) -> list[tuple[Endpoint, Endpoint]]:
         """Each path that it reads, with each path that this is copied to."""
+        if self.purpose != Purpose.COPY:
+            return [(each, each) for each in self.destinations]
         return [
             (self.source.join(name), destination.join(name))
             for name in self.selection.repositories or [""]
@@ -165,10 +235,43 @@ class SyncRequest(Frozen):
         ]
 
     @property
+    def route_keys(self) -> set[tuple[object, ...]]:
+        """Its routes, in a form that stays the same when a registry or a region is renamed."""
+        return {(a.registry_id, a.path, b.registry_id, b.path) for a, b in self.routes}
+
+    @property
     def rules(self) -> list[dict[str, Any]]:
         destinations = [each.location for each in self.destinations]
         return self.selection.rules(self.source.location, destinations)
 
+    @property
+    def is_pinned(self) -> bool:
+        """Whether its images were chosen before it was submitted."""
+        follows = self.follows
+        return self.purpose != Purpose.COPY or bool(follows and follows.relation != Relation.AGAIN)
+
+    @cached_property
+    def _registry_ids(self) -> dict[str, int]:
+        return {each.host: each.registry_id or 0 for each in self.endpoints}
+
+    def key_of(self, destination: str) -> tuple[int, str]:
+        """The registry's id and the path of one of its destinations, given as host/path."""
+        host, _, path = destination.partition("/")
+        return self._registry_ids[host], path
+
+    def as_now(self) -> Self:
+        """With the hosts and regions that its registries have now."""
+        registries = Registry.objects.select_related("region").in_bulk()
+        by_host = {registry.host: registry for registry in registries.values()}
+        endpoints = []
+        for each in self.endpoints:
+            if not (registry := registries.get(each.registry_id) or by_host.get(each.host)):
+                raise ValidationError(f"Registry {each.host} is no longer set up.")
+            endpoints.append(Endpoint.at(registry, each.path))
+        return self.changed(source=endpoints[0], destinations=tuple(endpoints[1:]))
+
     def check_route(self) -> None:
+        if self.purpose != Purpose.COPY:
+            return
         destinations = [each.location for each in self.destinations]
         check_route(self.source.location, destinations, prefix=self.selection.prefix)

@@ -1,18 +1,23 @@
 """The history of syncs. It keeps the names of regions and plans as text, and so outlives them."""
 
+from functools import cached_property
+
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Count, F, Q, Sum
 
 from portal.history.indexes import SearchField, filter_indexes
 from portal.jobs.models import TaskRun
 from syncs.models.images import ImageRow, Outcome
 from syncs.models.plans import SyncPlan
+from syncs.models.request import SyncRequest
 
 
 class SyncRun(TaskRun):
     plan = models.ForeignKey(SyncPlan, models.SET_NULL, "runs", null=True, db_index=False)
     plan_name = models.CharField(max_length=200, blank=True)
     follows = models.ForeignKey(TaskRun, models.PROTECT, "followers", null=True)
+    relation = models.CharField(max_length=10, blank=True)  # to the run that it follows
+    undoes = models.ForeignKey("self", models.PROTECT, "undos", null=True)
     due_at = models.DateTimeField(null=True)  # for which its plan's schedule fired
     source_region = models.CharField(max_length=60)
     destination_regions = models.TextField()
@@ -21,6 +26,8 @@ class SyncRun(TaskRun):
     copied = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
+    skipped = models.PositiveIntegerField(default=0)
+    unsettled = models.PositiveIntegerField(default=0)
     bytes_sent = models.PositiveBigIntegerField(default=0)
     bytes_saved = models.PositiveBigIntegerField(default=0)
 
@@ -35,6 +42,29 @@ class SyncRun(TaskRun):
         constraints = [
             models.UniqueConstraint(fields=["due_at", "plan"], name="one_run_a_due_time")
         ]
+
+    @property
+    def started_by(self) -> str:
+        return self.actor or self.trigger
+
+    @cached_property
+    def checks_blobs(self) -> bool:
+        return SyncRequest.of(self).options.deep
+
+    @property
+    def may_be_retried(self) -> bool:
+        """Without a whole selection, only running it again can tell what is missing."""
+        return self.selected and bool(self.failed or self.skipped or self.unsettled)
+
+    def count_results(self) -> None:
+        """Blobs that were sent for an image which was never finished are in its progress alone."""
+        outcomes = (each for each in Outcome.values if each != Outcome.PENDING)
+        counts = {outcome: Count("pk", filter=Q(outcome=outcome)) for outcome in outcomes}
+        totals = self.images.aggregate(**counts, bytes_sent=Sum("bytes_sent", default=0))
+        totals["bytes_sent"] = max(totals["bytes_sent"], self.progress.get("bytes_sent", 0))
+        totals["bytes_saved"] = self.progress.get("bytes_saved", self.bytes_saved)
+        SyncRun.objects.filter(pk=self.pk).update(**totals)
+        vars(self).update(totals)
 
 
 class RunRegion(models.Model):
@@ -88,6 +118,10 @@ class ImageResult(ImageRow):
 
     run = models.ForeignKey(SyncRun, models.PROTECT, related_name="images", db_index=False)
 
+    # These two are null in rows from before the inventory.
+    replaced_foreign = models.BooleanField(null=True)  # a digest that Transship had not put there
+    referrers_sent = models.PositiveIntegerField(null=True)
+
     # For searching: "shop/1.4/api:v1" is a path, and "api:v1" a name.
     source_path = ReferencePart(of="source", max_length=400)
     source_name = LastReferencePart(of="source", max_length=400)
@@ -111,3 +145,27 @@ class ImageResult(ImageRow):
         """The digest that this copy took the tag from, if any."""
         moved = self.outcome == Outcome.COPIED and self.previous_digest != self.digest
         return self.previous_digest if moved else ""
+
+
+class ImagePart(models.Model):
+    """A digest that was copied with an image: a manifest of its index, or a referrer."""
+
+    result = models.ForeignKey(ImageResult, models.CASCADE, "parts", db_index=False)
+    digest = models.CharField(max_length=135)
+    is_referrer = models.BooleanField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["result", "digest"], name="one_part_a_digest")
+        ]
+        indexes = [
+            models.Index(
+                name="part_digest_prefix",
+                fields=["digest", "result"],
+                opclasses=["text_pattern_ops", "int8_ops"],
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.digest

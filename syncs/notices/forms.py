@@ -31,7 +31,7 @@ class TargetForm(forms.ModelForm[NoticeTarget]):
 
     class Meta:
         model = NoticeTarget
-        fields = ["name", "kind", "new_url", "new_secret", "when", "enabled"]
+        fields = ["name", "kind", "new_url", "new_secret", "when", "drift", "enabled"]
 
     def clean_new_url(self) -> str:
         url: str = self.cleaned_data["new_url"].strip()

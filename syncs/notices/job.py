@@ -29,16 +29,15 @@ class NoticeJob(ToolJob):
 
     def prepare(self) -> dict[str, Any]:
         """Reads the target as it is now, so that a retry goes to a corrected URL."""
-        sync = self.notice.sync
         target = NoticeTarget.objects.filter(pk=self.notice.target_id).first()
-        if not target or (sync and not target.enabled):
+        if not target or not (target.enabled or self.notice.is_test):
             raise CannotStart(f"Not sent, as its target was {'disabled' if target else 'deleted'}.")
         if not target.url:  # erased with a lost key
             raise CannotStart("Not sent, as its target's URL must be entered again.")
         job = {"kind": target.kind, "url": decrypt(target.url)}
         site = settings.SITE_URL or target.portal_url
         if target.kind == NoticeTarget.Kind.APPRISE:
-            return job | messages.for_people(sync, site)
+            return job | messages.for_people(self.notice, site)
         return job | {
             "id": NoticeRequest.model_validate(self.run.request).message_id,
             "secret": decrypt(target.secret),
@@ -46,7 +45,7 @@ class NoticeJob(ToolJob):
         }
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
-        if exit_status == 0 or not self.notice.sync:  # somebody is waiting for a test's result
+        if exit_status == 0 or self.notice.is_test:  # somebody is waiting for a test's result
             return Verdict.of_exit(exit_status, finished.text)
         if self.run.attempts > len(RETRY_AFTER):
             gave_up = f"Gave up after {self.run.attempts} attempts."

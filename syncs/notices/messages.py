@@ -7,8 +7,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import Case, When
 from django.urls import reverse
 
+from portal.jobs.models import Status
 from syncs.history.schemas import RunOut
-from syncs.models import SyncRun
+from syncs.models import SyncRun, Verification
 from syncs.models.images import Outcome
 from syncs.models.notices import Notice
 from tool.units import format_duration, format_size
@@ -26,12 +27,17 @@ TONES = {"succeeded": "success", "failed": "failure", "cancelled": "warning"}
 
 def for_programs(notice: Notice, site: str) -> str:
     """A webhook's body."""
-    body = {"type": "sync.finished" if notice.sync else "test", "timestamp": notice.created_at}
-    return json.dumps(body | _report(notice.sync, site), cls=DjangoJSONEncoder)
+    if notice.verify_run:
+        body = _drift_report(notice.verify_run, site)
+    else:
+        body = {"type": "sync.finished" if notice.sync else "test", **_report(notice.sync, site)}
+    return json.dumps(body | {"timestamp": notice.created_at}, cls=DjangoJSONEncoder)
 
 
-def for_people(sync: SyncRun | None, site: str) -> dict[str, str]:
-    if not sync:
+def for_people(notice: Notice, site: str) -> dict[str, str]:
+    if notice.verify_run:
+        return _drift_message(notice.verify_run, site)
+    if not (sync := notice.sync):
         body = f"Finished syncs will be reported here.\n{site}/"
         return {"title": "A test from Transship", "body": body, "tone": "info"}
     facts = [f"{format_size(sync.bytes_sent)} sent", f"started by {sync.actor or sync.trigger}"]
@@ -62,6 +68,37 @@ def _report(sync: SyncRun | None, site: str) -> dict[str, Any]:
         "url": site + sync.get_absolute_url(),
         "output_url": site + reverse("run_log", args=[sync.pk]),
     }
+
+
+def _drift_report(run: Verification, site: str) -> dict[str, Any]:
+    tags = [
+        {
+            "reference": row.destination,
+            "state": "unreachable" if row.outcome == Outcome.FAILED else row.outcome,
+            "digest": row.digest,
+            "found_digest": row.previous_digest,
+            "error": row.error,
+        }
+        for row in run.previewed.order_by("pk")
+    ]
+    return {
+        "type": "region.drifted",
+        "id": run.pk,
+        "region": run.region.name if run.region else "",
+        "message": run.message,
+        "counts": run.counts,
+        "tags": tags,
+        "url": site + run.get_absolute_url(),
+    }
+
+
+def _drift_message(run: Verification, site: str) -> dict[str, str]:
+    report = _drift_report(run, site)
+    named = (f"{tag['reference']}: {tag['state']}" for tag in report["tags"][:FAILURES_NAMED])
+    body = "\n".join([*map(_short, [run.message, *named]), report["url"]])
+    if run.status == Status.FAILED:
+        return {"title": f"Could not verify {report['region']}", "body": body, "tone": "failure"}
+    return {"title": f"Drift in {report['region']}", "body": body, "tone": "warning"}
 
 
 def _short(text: str) -> str:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterable
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from portal.jobs import queue
 from portal.jobs.callers import SYSTEM, Caller
@@ -22,12 +23,21 @@ class NoticeRequest(Frozen):
 
 def queue_notices(run: TaskRun) -> None:
     """Call in the transaction that ends a sync, so that a restart can lose no notice."""
+    When = NoticeTarget.When
+    wanted = [When.ALWAYS, When.FAILURE] if run.status == Status.FAILED else [When.ALWAYS]
+    _queue(run, NoticeTarget.objects.filter(when__in=wanted), sync_id=run.pk)
+
+
+def queue_drift_notices(run: TaskRun) -> None:
+    """Call in the transaction that ends a verification."""
+    _queue(run, NoticeTarget.objects.filter(drift=True), verify_run_id=run.pk)
+
+
+def _queue(run: TaskRun, targets: QuerySet[NoticeTarget], **about: int) -> None:
     try:
-        with transaction.atomic():  # a savepoint: no fault here undoes the sync's result
-            targets = NoticeTarget.objects.filter(enabled=True)
-            if run.status != Status.FAILED:
-                targets = targets.filter(when=NoticeTarget.When.ALWAYS)
-            if notices := [_notice(each, f"Report run {run.pk}", run.pk) for each in targets]:
+        with transaction.atomic():  # a savepoint: no fault here undoes the run's result
+            what = f"Report run {run.pk}"
+            if notices := [_notice(each, what, **about) for each in targets.filter(enabled=True)]:
                 queue.enqueue_all(notices, SYSTEM)
     except Exception:
         logger.exception("The notices of run %s could not be queued", run.pk)
@@ -37,15 +47,15 @@ def queue_notices(run: TaskRun) -> None:
 
 def send_tests(targets: Iterable[NoticeTarget], caller: Caller) -> list[Notice]:
     caller.require("syncs.change_noticetarget", "send test notices")
-    notices = [_notice(target, "Send a test", None) for target in targets]
+    notices = [_notice(target, "Send a test") for target in targets]
     return queue.enqueue_all(notices, caller, Batch() if len(notices) > 1 else None)
 
 
-def _notice(target: NoticeTarget, what: str, sync_id: int | None) -> Notice:
+def _notice(target: NoticeTarget, what: str, **about: int) -> Notice:
     return Notice(
         kind="notice",
         title=f"{what} to {target}",
-        sync_id=sync_id,
+        **about,
         target_name=target.name,
         target_id=target.pk,
         request=NoticeRequest(message_id=f"msg_{uuid.uuid4().hex}").stored(),

@@ -24,7 +24,7 @@ PROBLEMS = {
 
 
 @admin.register(Region)
-class RegionAdmin(admin.ModelAdmin[Region]):
+class RegionAdmin(SaveAndAct[Region]):
     form = RegionForm
     list_display = ["name", "description", "hosts"]
     list_filter = [("registries", admin.EmptyFieldListFilter)]

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from syncs.cron import clean_cron
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import SYSTEM_ROOTS
 from syncs.registries.fields import HostField, SecretField
@@ -14,7 +15,10 @@ from tool.oci.reference import LAYOUT
 class RegionForm(forms.ModelForm[Region]):
     class Meta:
         model = Region
-        fields = ["name", "description"]
+        fields = ["name", "description", "verify_schedule"]
+
+    def clean_verify_schedule(self) -> str:
+        return clean_cron(self.cleaned_data["verify_schedule"])
 
 
 class CredentialForm(forms.ModelForm[Credential]):

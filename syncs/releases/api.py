@@ -1,11 +1,13 @@
 from django.core.exceptions import ValidationError
-from ninja import Field, Router, Schema, Status
+from ninja import Body, Field, Router, Schema, Status
 
 from portal.jobs.models import TaskRun
 from portal.ui.pages import UserRequest
 from syncs.callers import api_starter
+from syncs.history.api import visible_run
 from syncs.history.schemas import RunDetail
-from syncs.models.request import SyncRequest
+from syncs.models.request import Mode, SyncRequest
+from syncs.releases.checks import confirm_regions
 from syncs.releases.forms import ReleaseForm
 from syncs.runs.submit import submit
 
@@ -37,8 +39,35 @@ class SyncIn(Schema, extra="forbid"):
         return form.request.changed(taskid=taskid)
 
 
+class OneSyncIn(SyncIn):
+    dry_run: bool = Field(False, description="Only preview it. Confirm the preview to sync.")
+
+
+class ConfirmIn(Schema, extra="forbid"):
+    regions: list[str] | None = Field(
+        default=None,
+        max_length=1000,
+        description="By default all of a preview's, and those of a release check that have had "
+        "the product before.",
+    )
+
+
 @router.post("syncs", response={202: RunDetail}, summary="Sync a release")
-def sync_release(request: UserRequest, body: SyncIn) -> Status[TaskRun]:
+def sync_release(request: UserRequest, body: OneSyncIn) -> Status[TaskRun]:
     """Replies 429 when the queue is full, and 409 when `taskid` belongs to another sync."""
+    caller, mode = api_starter(request.user), Mode.PREVIEW if body.dry_run else Mode.SYNC
+    return Status(202, submit([body.request().changed(mode=mode)], caller)[0])
+
+
+@router.post("runs/{id:run_id}/confirm", response={202: RunDetail}, summary="Confirm a preview")
+def confirm_preview(
+    request: UserRequest,
+    run_id: int,
+    body: Body[ConfirmIn] = ConfirmIn(),  # noqa: B008
+) -> Status[TaskRun]:
+    """Syncs exactly the digests that it showed. Asked twice, it gives the same run."""
     caller = api_starter(request.user)
-    return Status(202, submit([body.request()], caller)[0])
+    run = visible_run(request, run_id)
+    if run.kind not in (Mode.PREVIEW, Mode.CHECK):
+        raise ValidationError(f"{run} is not a preview, so there is nothing to confirm.")
+    return Status(202, confirm_regions(run, body.regions, caller))

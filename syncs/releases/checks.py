@@ -3,13 +3,15 @@
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, TaskRun
-from syncs.models import Region, Registry, ReleaseCheck, SyncRun
+from syncs.models import PreviewImage, Region, Registry, ReleaseCheck, SyncRun, Tag
 from syncs.models.request import Endpoint, Mode, Selection, SyncRequest, Tags
+from syncs.runs.follow_ups import confirm
 from syncs.runs.submit import submit
 
 FRESH_FOR = timedelta(minutes=2)
@@ -31,6 +33,32 @@ def start_check(source: Registry, release: str, caller: Caller) -> TaskRun:
     with queue.locked():
         checks = ReleaseCheck.objects.filter(registry=source, release=release)
         return checks.filter(status__in=UNFINISHED).first() or submit([request], caller)[0]
+
+
+def regions_behind(check: TaskRun) -> dict[str, bool]:
+    """Each region that lacks something, and whether the product has gone there before."""
+    request, findings = SyncRequest.of(check), PreviewImage.objects.filter(run=check)
+    behind = set(findings.to_confirm(check).values_list("destination_region", flat=True).distinct())
+    product = request.source.path.rpartition("/")[0]
+    shipped = Tag.objects.filter(registry=OuterRef("pk"), path_key__prefix=f"{product}/")
+    users = set(
+        Registry.objects.filter(Exists(shipped.exclude(digest=""))).values_list("pk", flat=True)
+    )
+    return {d.region: d.registry_id in users for d in request.destinations if d.region in behind}
+
+
+def confirm_regions(dry_run: TaskRun, regions: list[str] | None, caller: Caller) -> TaskRun:
+    """A check compares every region, also any that must never get the release."""
+    if regions is not None:
+        known = {name.lower(): name for name in SyncRequest.of(dry_run).destination_regions}
+        if unknown := [name for name in regions if name.strip().lower() not in known]:
+            raise ValidationError(
+                {"regions": f"{dry_run} is not about a region {unknown[0][:60]!r}."}
+            )
+        regions = [known[name.strip().lower()] for name in regions]
+    elif dry_run.kind == Mode.CHECK:
+        regions = [name for name, shipped in regions_behind(dry_run).items() if shipped]
+    return confirm(dry_run, caller, regions)
 
 
 def is_stale(check: ReleaseCheck) -> bool:

@@ -1,19 +1,21 @@
 from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
 from portal.jobs.lanes import wait_reason
+from portal.jobs.models import TaskRun
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest, render_live
-from syncs.models import PreviewImage, ReleaseCheck
+from syncs.models import ReleaseCheck
 from syncs.models.request import Mode, SyncRequest
 from syncs.registries.fields import RegionField
 from syncs.releases import matrix
-from syncs.releases.checks import is_stale, start_check
+from syncs.releases.checks import confirm_regions, is_stale, regions_behind, start_check
 from syncs.releases.forms import ReleaseForm, SourceForm
 from syncs.releases.suggestions import suggestions
 from syncs.runs.submit import submit
@@ -39,7 +41,9 @@ def release_page(request: UserRequest) -> HttpResponse:
             "lines": lines,
             "asked": SyncRequest.of(check),
             "troubles": matrix.troubles(lines),
-            "behind": PreviewImage.objects.to_confirm(check).count(),
+            "behind": regions_behind(check),
+            "left_out": check.left_out.count(),
+            "confirmed": check.followers.first(),
             "wait_reason": wait_reason(check),
         }
     context |= {"check": check, "release": release, "stale": not check or is_stale(check)}
@@ -82,3 +86,16 @@ def sync_release(request: UserRequest) -> HttpResponse:
         return page()
     asked = form.request.changed(mode=Mode.PREVIEW if "preview" in request.POST else Mode.SYNC)
     return submit_and_redirect(request, lambda caller: submit([asked], caller), page)
+
+
+@requires("syncs.start_sync")
+@require_POST
+def confirm_preview(request: UserRequest, run_id: int) -> HttpResponse:
+    run = get_object_or_404(TaskRun, pk=run_id, kind__in=[Mode.PREVIEW, Mode.CHECK])
+    if earlier := run.followers.first():
+        messages.info(request, f"{run} was confirmed already. This is the sync that came of it.")
+        return redirect(earlier)
+    regions = request.POST.getlist("regions") if "picked" in request.POST else None
+    return submit_and_redirect(
+        request, lambda caller: [confirm_regions(run, regions, caller)], lambda: redirect(run)
+    )

@@ -1,22 +1,31 @@
 """What can be done with a run."""
 
-from ninja import Router, Status
+from django.core.exceptions import ValidationError
+from ninja import Body, Field, Router, Schema, Status
 
 from portal.jobs.models import TaskRun
 from portal.jobs.pages import cancel_as
 from portal.ui.pages import UserRequest
 from syncs.callers import api_starter
-from syncs.history.api import visible_sync
+from syncs.history.api import visible_run, visible_sync
 from syncs.history.schemas import RunDetail
-from syncs.runs.follow_ups import retry_failed, run_again
+from syncs.models import SyncRun
+from syncs.models.request import Mode
+from syncs.runs.follow_ups import retry_failed, run_again, undo
 
 router = Router(tags=["Runs"])
 
 
+class UndoIn(Schema, extra="forbid"):
+    dry_run: bool = Field(
+        default=False, description="Only preview it. Confirm the preview to undo."
+    )
+
+
 @router.post("runs/{id:run_id}/cancel", response=RunDetail)
 def cancel_run(request: UserRequest, run_id: int) -> TaskRun:
-    cancel_as(request.user, visible_sync(request, run_id))
-    return visible_sync(request, run_id)
+    cancel_as(request.user, visible_run(request, run_id))
+    return visible_run(request, run_id)
 
 
 @router.post("runs/{id:run_id}/again", response={202: RunDetail}, summary="Run again")
@@ -28,3 +37,17 @@ def repeat_run(request: UserRequest, run_id: int) -> Status[TaskRun]:
 def retry_run(request: UserRequest, run_id: int) -> Status[TaskRun]:
     caller = api_starter(request.user)
     return Status(202, retry_failed(visible_sync(request, run_id), caller))
+
+
+@router.post("runs/{id:run_id}/undo", response={202: RunDetail}, summary="Undo a run")
+def undo_run(
+    request: UserRequest,
+    run_id: int,
+    body: Body[UndoIn] = UndoIn(),  # noqa: B008
+) -> Status[TaskRun]:
+    """Puts back each digest that the run replaced, and blocks the undone digest on that tag."""
+    caller = api_starter(request.user)
+    run = visible_run(request, run_id)
+    if not isinstance(run, SyncRun):
+        raise ValidationError(f"{run} is not a sync: it wrote nothing that could be undone.")
+    return Status(202, undo(run, caller, Mode.PREVIEW if body.dry_run else Mode.SYNC))

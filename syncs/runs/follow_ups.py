@@ -1,41 +1,139 @@
-"""Syncs that follow from an earlier run: running it again, retrying it, confirming a preview."""
+"""Syncs that follow from an earlier run: running it again, retrying, confirming and undoing it."""
+
+from collections.abc import Collection, Iterable
 
 from django.core.exceptions import ValidationError
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import TaskRun
-from syncs.models import PreviewImage, SyncRun
-from syncs.models.request import Follows, Mode, Relation, SyncRequest
+from syncs.models import PreviewImage, Registry, SyncRun
+from syncs.models.images import IN_PLACE, ImageRow, Outcome
+from syncs.models.request import (
+    Follows,
+    Mode,
+    Omission,
+    PinnedImage,
+    Purpose,
+    PutBack,
+    Relation,
+    SyncRequest,
+)
 from syncs.runs.submit import submit
+from tool.units import count
 
 
 def run_again(run: SyncRun, caller: Caller) -> TaskRun:
     """Does what the run was asked to do, whatever its plan says by now, and selects anew."""
-    return submit([_following(run, Relation.AGAIN)], caller)[0]
+    request = _following(run, Relation.AGAIN)
+    if request.purpose != Purpose.COPY:
+        raise ValidationError(f"{run} put digests back, so it has nothing to select again.")
+    return submit([request], caller)[0]
 
 
 def retry_failed(run: SyncRun, caller: Caller) -> TaskRun:
-    """Sends the run's failed images again, with the digests that it had selected."""
-    if not (run.is_finished and run.selected and run.failed):
+    """Sends what the run did not get in place, with the digests that it had selected.
+
+    A run is retried once: asked twice, this gives the same retry.
+    """
+    rows = run.images.exclude(outcome__in=IN_PLACE).order_by("pk")
+    if not (run.is_finished and run.may_be_retried):
         raise ValidationError(f"{run} has no failed images to retry.")
-    return submit([_following(run, Relation.RETRY)], caller)[0]
+    return submit([_following(run, Relation.RETRY, rows)], caller)[0]
 
 
-def confirm(dry_run: TaskRun, caller: Caller) -> TaskRun:
-    """Syncs the digests that a preview or a check showed. Asked twice, it gives the same run."""
-    request = _following(dry_run, Relation.CONFIRM)
+def confirm(dry_run: TaskRun, caller: Caller, regions: Collection[str] | None = None) -> TaskRun:
+    """Syncs the digests that a preview or a check showed, to all its regions or to these.
+
+    Asked twice, it gives the same run.
+    """
     with queue.locked():  # so that a newer check can't delete the findings meanwhile
-        images = PreviewImage.objects.to_confirm(dry_run)
+        images = PreviewImage.objects.to_confirm(dry_run).order_by("pk")
         if not (dry_run.is_finished and images.exists()):
             raise ValidationError("There is nothing to sync here. Look again for a fresh result.")
-        if dry_run.kind == Mode.CHECK:
-            behind = set(images.values_list("destination_region", flat=True))
-            destinations = tuple(each for each in request.destinations if each.region in behind)
-            request = request.changed(destinations=destinations)
-        return submit([request], caller)[0]
+        asked = SyncRequest.of(dry_run)
+        if regions is not None:
+            images = images.filter(destination_region__in=regions)
+            if not (wanted := set(images.values_list("destination_region", flat=True))):
+                raise ValidationError("Choose at least one region that is behind.")
+            destinations = tuple(each for each in asked.destinations if each.region in wanted)
+            asked = asked.changed(destinations=destinations)
+        request = _following(dry_run, Relation.CONFIRM, images, asked)
+        omitted = dry_run.left_out.filter(pinned=True).order_by("pk").values("source", "reason")
+        return submit(
+            [request.changed(left_out=tuple(Omission(**each) for each in omitted))], caller
+        )[0]
 
 
-def _following(run: TaskRun, relation: Relation) -> SyncRequest:
+def undo(run: SyncRun, caller: Caller, mode: Mode = Mode.SYNC) -> TaskRun:
+    """Puts back each digest that the run replaced. The tags that it created stay."""
+    caller.require("syncs.start_sync", "undo runs")
+    if not run.is_finished:
+        raise ValidationError(f"{run} is still {run.status}. Cancel it or let it finish first.")
+    asked = SyncRequest.of(run)
+    registries = Registry.objects.select_related("region").in_bulk()
+    images, omitted = [], []
+    for row in run.images.filter(outcome__in=[Outcome.COPIED, Outcome.UNSETTLED]).order_by("pk"):
+        registry_id, path = asked.key_of(row.destination)
+        if row.outcome == Outcome.UNSETTLED:
+            reason = f"Whether run {run.pk} wrote it is not known yet."
+        elif not row.previous_digest:
+            reason = f"Run {run.pk} created this tag, so it stays: an undo deletes nothing."
+        elif not row.replaced:
+            continue
+        elif registry := registries.get(registry_id):
+            images.append(PutBack(registry, path, row.replaced, row.digest))
+            continue
+        else:
+            reason = "Its registry is no longer set up."
+        omitted.append(Omission(source=row.destination, reason=reason))
+    if not images:
+        stay = (
+            f" {count(len(omitted), 'tag')} would stay as they are. {omitted[0].reason}"
+            if omitted
+            else ""
+        )
+        raise ValidationError(f"{run} replaced no digest that can be put back.{stay}")
+    request = SyncRequest.putting_back(images, Purpose.UNDO).changed(
+        mode=mode,
+        timeout=asked.timeout,
+        undoes=run.pk,
+        follows=Follows(run_id=run.pk, relation=Relation.UNDO),
+        left_out=tuple(omitted),
+    )
+    return submit([request], caller)[0]
+
+
+def _following(
+    run: TaskRun,
+    relation: Relation,
+    rows: Iterable[ImageRow] = (),
+    asked: SyncRequest | None = None,
+) -> SyncRequest:
+    """The run's request with these images pinned, for its registries as they are now."""
+    asked = asked or SyncRequest.of(run)
+    request = asked.as_now()
+    hosts = {
+        old.host: new.host for old, new in zip(asked.endpoints, request.endpoints, strict=True)
+    }
+
+    def as_now(reference: str) -> str:
+        host, slash, path = reference.partition("/")
+        return f"{hosts.get(host, host)}{slash}{path}"
+
+    def source_of(row: ImageRow) -> str:
+        own_copy = f"{row.destination.rpartition(':')[0]}@{row.source_digest}"
+        return row.source if asked.purpose == Purpose.COPY else own_copy
+
+    images = tuple(
+        PinnedImage(
+            subject=row.subject,
+            source=as_now(source_of(row)),
+            digest=row.source_digest,
+            destination=as_now(row.destination),
+            expected=row.expected_digest or "",
+        )
+        for row in rows
+    )
     follows = Follows(run_id=run.pk, relation=relation)
-    return SyncRequest.of(run).changed(mode=Mode.SYNC, follows=follows, taskid="", due_at=None)
+    return request.changed(mode=Mode.SYNC, follows=follows, images=images, taskid="", due_at=None)

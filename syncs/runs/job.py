@@ -2,66 +2,66 @@
 
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Status
+from syncs.inventory.failures import update_failures
+from syncs.inventory.settling import settle_later
 from syncs.models import ImageResult, SyncRun
-from syncs.models.images import Outcome
+from syncs.models.images import IN_PLACE, Outcome
 from syncs.notices.queueing import queue_notices
-from syncs.runs import pinning
-from syncs.runs.results import first_failure, record_results
-from syncs.tool_job import SyncRequestJob
+from syncs.runs.request_job import SyncRequestJob
+from syncs.runs.results import SyncResults, first_failure
 from tool.protocol.events import Event, Finished, Selected
+from tool.units import count
 
 
 class SyncJob(SyncRequestJob):
     lane = "sync"
 
     @property
-    def sync(self) -> QuerySet[SyncRun]:
-        return SyncRun.objects.filter(pk=self.run.pk)
+    def sync(self) -> SyncRun:
+        return SyncRun.objects.get(pk=self.run.pk)
 
     @property
-    def results(self) -> QuerySet[ImageResult]:
+    def rows(self) -> QuerySet[ImageResult]:
         return ImageResult.objects.filter(run_id=self.run.pk)
 
     def prepare(self) -> dict[str, Any]:
-        job = super().prepare()
-        if self.sync.filter(selected=True).exists():
-            return job | pinning.later_attempt(self.request, self.results)
-        self.results.delete()  # an earlier attempt's half-made choice; it wrote nothing
-        return job | pinning.first_attempt(self.request)
+        spec, progress = self.spec(selected=self.sync.selected), self.run.progress
+        earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
+        earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
+        return spec | {"earlier": earlier}
 
     def record(self, events: list[Event]) -> None:
-        record_results(self.run, events, ImageResult)
+        SyncResults(self.run, self.request, events).store()
         if any(isinstance(event, Selected) for event in events):
-            self.sync.update(selected=True)
-        self._count()
+            self.drop_paths_now_selected()
+            SyncRun.objects.filter(pk=self.run.pk).update(selected=True)
+        self.sync.count_results()
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
-        self.sync.update(bytes_saved=finished.bytes_saved)
-        sync = self.sync.get()
+        sync = self.sync
         summary = f"{sync.copied} copied, {sync.unchanged} unchanged, {sync.failed} failed."
-        missing = self.results.exclude(outcome__in=pinning.IN_PLACE).exists()
-        if exit_status == 0 and sync.selected and not missing:
+        if foreign := self.rows.filter(replaced_foreign=True).count():
+            summary += f" Replaced {count(foreign, 'digest')} that Transship had not put there."
+        if (
+            exit_status == 0
+            and sync.selected
+            and not self.rows.exclude(outcome__in=IN_PLACE).exists()
+        ):
             return Verdict(Status.SUCCEEDED, summary)
-        cause = first_failure(self.results) or "Not every image is in place."
+        cause = first_failure(self.rows) or "Not every image is in place."
         return Verdict(Status.FAILED, finished.error or f"{summary} {cause}")
 
     def on_finished(self, concluded: bool) -> None:
-        error = f"The run ended before this image was confirmed. {self.run.message}"
-        pending = self.results.filter(outcome=Outcome.PENDING)
-        pending.update(outcome=Outcome.FAILED, error=error, at=timezone.now())
-        self._count()
+        pending = self.rows.filter(outcome=Outcome.PENDING)
+        pending.filter(writing=True).update(outcome=Outcome.UNSETTLED, at=timezone.now())
+        pending.update(outcome=Outcome.SKIPPED, at=timezone.now())
+        sync = self.sync
+        sync.count_results()
+        update_failures(sync, self.request)
+        settle_later(sync)
         queue_notices(self.run)
-
-    def _count(self) -> None:
-        counts = {
-            outcome: Count("pk", filter=Q(outcome=outcome))
-            for outcome in ("copied", "unchanged", "failed")
-        }
-        self.sync.update(
-            **self.results.aggregate(**counts, bytes_sent=Sum("bytes_sent", default=0))
-        )

@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from django.core.paginator import Page, Paginator
-from django.db.models import Case, QuerySet, Sum, When
+from django.core.paginator import Paginator
+from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
 from django.http import HttpRequest
 
+from portal.jobs.models import Status, TaskRun
 from portal.jobs.pages import RunPage
 from syncs.models import PreviewImage, SyncRun
-from syncs.models.request import SyncRequest
+from syncs.models.images import IN_PLACE, Cause, Outcome
+from syncs.models.request import Relation, SyncRequest
 
 ROWS_A_PAGE = 100
 LEFT_OUT_SHOWN = 200
-ORDER = ["failed", "pending", "changed", "new", "copied"]
+ORDER = ["failed", "unsettled", "pending", "skipped", "changed", "new", "copied"]
 
 
 class SyncPage(RunPage):
@@ -23,9 +25,9 @@ class SyncPage(RunPage):
     unit = "images"
 
     def context(self, request: HttpRequest) -> dict[str, Any]:
-        sync = SyncRun.objects.defer("request").get(pk=self.run.pk)
-        images = _failures_first(sync.images.all(), request)
-        return {"sync": sync, "asked": SyncRequest.of(self.run), "images": images}
+        sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
+        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
+        return context | _next_steps(sync, asked) if sync.is_finished else context
 
 
 class PreviewPage(RunPage):
@@ -39,16 +41,53 @@ class PreviewPage(RunPage):
     def context(self, request: HttpRequest) -> dict[str, Any]:
         images = PreviewImage.objects.filter(run=self.run)
         return {
-            "images": _failures_first(images, request),
+            **_listing(self.run, images, request),
+            "asked": SyncRequest.of(self.run),
             "counts": images.counts(),
             "to_send": images.aggregate(total=Sum("bytes_sent", default=0))["total"],
-            "left_out": self.run.left_out.order_by("pk")[:LEFT_OUT_SHOWN],
-            "left_out_shown": LEFT_OUT_SHOWN,
             "to_confirm": PreviewImage.objects.to_confirm(self.run).count(),
+            "confirmed": self.run.followers.first(),
         }
 
 
-def _failures_first(rows: QuerySet[Any], request: HttpRequest) -> Page[Any]:
+def _listing(run: TaskRun, rows: QuerySet[Any], request: HttpRequest) -> dict[str, Any]:
+    """A page of its images, failures first, and what it left out."""
     rank = Case(*(When(outcome=name, then=n) for n, name in enumerate(ORDER)), default=len(ORDER))
     pages = Paginator(rows.order_by(rank, "destination"), ROWS_A_PAGE)
-    return pages.get_page(request.GET.get("page"))
+    left_out = list(run.left_out.order_by("-pinned", "pk")[: LEFT_OUT_SHOWN + 1])
+    return {
+        "images": pages.get_page(request.GET.get("page")),
+        "left_out": left_out[:LEFT_OUT_SHOWN],
+        "more_left_out": len(left_out) > LEFT_OUT_SHOWN,
+    }
+
+
+def _next_steps(sync: SyncRun, asked: SyncRequest) -> dict[str, Any]:
+    """What became of a finished sync, and which of its buttons can help."""
+    unplaced = ~Q(outcome__in=IN_PLACE)
+    replaced = Q(outcome=Outcome.COPIED) & ~Q(previous_digest="") & ~Q(previous_digest=F("digest"))
+    counts = sync.images.aggregate(
+        replaced=Count("pk", filter=replaced),
+        retriable=Count("pk", filter=unplaced & Q(cause=None)),
+        **{cause: Count("pk", filter=unplaced & Q(cause=cause)) for cause in Cause.values},
+    )
+    later = SyncRun.objects.filter(Q(follows=sync.pk) | Q(undoes=sync.pk)).defer("request")
+    followers = list(later.order_by("pk")[:LEFT_OUT_SHOWN])
+    undos = [each for each in followers if each.undoes_id == sync.pk]
+    return {
+        "counts": counts,
+        "followers": followers,
+        "retry": next((each for each in followers if each.relation == Relation.RETRY), None),
+        "undone": any(each.status not in (Status.FAILED, Status.CANCELLED) for each in undos),
+        "plan_changed": sync.status != Status.SUCCEEDED and _plan_changed(sync, asked),
+    }
+
+
+def _plan_changed(sync: SyncRun, asked: SyncRequest) -> bool:
+    if not sync.plan:
+        return False
+    now = sync.plan.request()
+    what = ("selection", "options", "timeout")
+    return now.route_keys != asked.route_keys or any(
+        getattr(now, k) != getattr(asked, k) for k in what
+    )

@@ -2,29 +2,28 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Status, TaskRun
 from syncs.models import LeftOut, PreviewImage
-from syncs.runs.results import first_failure, record_results
-from syncs.tool_job import SyncRequestJob
-from tool.protocol import events as tool_events
+from syncs.runs.request_job import SyncRequestJob
+from syncs.runs.results import PreviewResults, first_failure
 from tool.protocol.events import Event, Finished
 
 
 class PreviewJob(SyncRequestJob):
     lane = "short"
 
+    @property
+    def rows(self) -> QuerySet[PreviewImage]:
+        return PreviewImage.objects.filter(run=self.run)
+
     def prepare(self) -> dict[str, Any]:
-        delete_findings(self.run)
-        return super().prepare() | {"dry_run": True}
+        return self.spec(selected=False) | {"dry_run": True}
 
     def record(self, events: list[Event]) -> None:
-        record_results(self.run, events, PreviewImage)
-        LeftOut.objects.bulk_create(
-            LeftOut(run=self.run, source=event.source, reason=event.reason)
-            for event in events
-            if isinstance(event, tool_events.LeftOut)
-        )
+        PreviewResults(self.run, self.request, events).store()
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         if finished.error:

@@ -3,12 +3,21 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
-from portal.jobs.models import Batch, Status, TaskRun
-from syncs.models import ReleaseCheck, RunRegion, SyncPlan, SyncRun
+from portal.jobs.models import UNFINISHED, Batch, Status, TaskRun
+from syncs.models import (
+    ImageResult,
+    LeftOut,
+    PreviewImage,
+    ReleaseCheck,
+    RunRegion,
+    SyncPlan,
+    SyncRun,
+)
 from syncs.models.request import Mode, Relation, SyncRequest
 
 MAX_DRY_RUN_SECONDS = 600  # they share the lane of short jobs
@@ -52,28 +61,67 @@ def _check(request: SyncRequest, caller: Caller) -> None:
 
 def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
     syncs = SyncRun.objects
-    if request.follows and request.follows.relation == Relation.CONFIRM:
-        return syncs.filter(follows=request.follows.run_id).first()
+    follows = request.follows
+    if follows and follows.relation in (Relation.CONFIRM, Relation.RETRY):
+        earlier = syncs.filter(follows=follows.run_id, relation=follows.relation).first()
+        if earlier or follows.relation == Relation.RETRY:
+            return earlier
+    if request.undoes and request.mode == Mode.SYNC:
+        return syncs.filter(
+            undoes=request.undoes, status__in=[*UNFINISHED, Status.SUCCEEDED]
+        ).first()
     if request.due_at and request.plan:
         return syncs.filter(plan=request.plan.id, due_at=request.due_at).first()
     if not (request.taskid and caller.user):
         return None
-    earlier = syncs.filter(taskid=request.taskid, actor_id=caller.user.pk).first()
-    if earlier and _route_keys(SyncRequest.of(earlier)) != _route_keys(request):
-        raise queue.KeyReused(f"That key already belongs to run {earlier.pk}, {earlier.title}.")
-    return earlier
-
-
-def _route_keys(request: SyncRequest) -> set[tuple[object, ...]]:
-    """The same after a registry or a region has been renamed."""
-    return {(a.registry_id, a.path, b.registry_id, b.path) for a, b in request.routes}
+    keyed: QuerySet[TaskRun] = syncs.filter(taskid=request.taskid)
+    if request.mode != Mode.SYNC:  # a preview does not use up the key of the sync that follows it
+        previews = TaskRun.objects.filter(kind=request.mode, actor=caller.user.username)
+        keyed = previews.filter(request__taskid=request.taskid)
+    run = keyed.filter(actor_id=caller.user.pk).first()
+    if run and SyncRequest.of(run).route_keys != request.route_keys:
+        raise queue.KeyReused(f"That key already belongs to run {run.pk}, {run.title}.")
+    return run
 
 
 def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:
     run = _new_run(request)
-    queue.enqueue(run, caller, batch, "start" if request.mode == Mode.SYNC else request.mode)
+    queue.enqueue(run, caller, batch, _audited_as(request))
     _index_regions(run, request)
+    if request.is_pinned:
+        _store_pinned(run, request)
     return run
+
+
+def _audited_as(request: SyncRequest) -> str:
+    if request.mode != Mode.SYNC:
+        return request.mode
+    return "undo" if request.undoes else "start"
+
+
+def _store_pinned(run: TaskRun, request: SyncRequest) -> None:
+    regions = {each.host: each.region for each in request.endpoints}
+    model = ImageResult if request.mode == Mode.SYNC else PreviewImage
+    rows: Any = [
+        model(
+            run_id=run.pk,
+            pinned=True,
+            subject=image.subject,
+            source=image.source,
+            source_region=regions[image.source.partition("/")[0]],
+            source_digest=image.digest,
+            destination=image.destination,
+            destination_region=regions[image.destination.partition("/")[0]],
+            expected_digest=image.expected,
+            at=run.created_at,
+        )
+        for image in request.images
+    ]
+    model._default_manager.bulk_create(rows)
+    LeftOut.objects.bulk_create(
+        LeftOut(run=run, pinned=True, source=each.source, reason=each.reason)
+        for each in request.left_out
+    )
 
 
 def _new_run(request: SyncRequest) -> TaskRun:
@@ -97,13 +145,16 @@ def _sync_fields(request: SyncRequest) -> dict[str, Any]:
         "source_region": request.source.region,
         "destination_regions": ", ".join(request.destination_regions),
         "locked_paths": [str(destination) for _, destination in request.routes],
+        "undoes_id": request.undoes,
+        "selected": request.is_pinned and all(each.subject == "image" for each in request.images),
         **request.model_dump(include={"timeout", "taskid", "due_at"}),
     }
     if plan := request.plan:
         fields |= {"plan": SyncPlan.objects.filter(pk=plan.id or 0).first(), "plan_name": plan.name}
     if follows := request.follows:
-        fields["follows_id"] = follows.run_id
-        if earlier := SyncRun.objects.filter(pk=follows.run_id).only("origin").first():
+        fields |= {"follows_id": follows.run_id, "relation": follows.relation.value}
+        earlier = SyncRun.objects.filter(pk=follows.run_id).only("origin").first()
+        if earlier and follows.relation != Relation.UNDO:
             fields["origin_id"] = earlier.origin_id or earlier.pk
     return fields
 

@@ -4,5 +4,5 @@ from syncs.runs import views
 
 urlpatterns = [
     path("runs/<id:run_id>/repeat/", views.repeat_run, name="repeat_run"),
-    path("runs/<id:run_id>/confirm/", views.confirm_preview, name="confirm_preview"),
+    path("runs/<id:run_id>/undo/", views.undo_run, name="undo_run"),
 ]

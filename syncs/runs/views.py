@@ -1,29 +1,49 @@
 """The buttons on a run's page."""
 
+from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
+from portal.jobs.callers import Caller
 from portal.jobs.models import TaskRun
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
 from syncs.models import SyncRun
-from syncs.runs.follow_ups import confirm, retry_failed, run_again
+from syncs.models.request import Mode, Relation
+from syncs.runs.follow_ups import retry_failed, run_again, undo
+from syncs.runs.submit import submit
 
 
 @requires("syncs.start_sync")
 @require_POST
 def repeat_run(request: UserRequest, run_id: int) -> HttpResponse:
     run = get_object_or_404(SyncRun, pk=run_id)
-    repeat = retry_failed if "failed" in request.POST else run_again
-    return submit_and_redirect(request, lambda caller: [repeat(run, caller)], lambda: redirect(run))
+    if "failed" in request.POST and (
+        retry := run.followers.filter(relation=Relation.RETRY).first()
+    ):
+        messages.info(request, f"{run} was retried already. This is that retry.")
+        return redirect(retry)
+
+    def start(caller: Caller) -> list[TaskRun]:
+        if "plan" not in request.POST:
+            return [
+                retry_failed(run, caller) if "failed" in request.POST else run_again(run, caller)
+            ]
+        if not run.plan:
+            raise ValidationError("Its plan has been deleted.")
+        return submit([run.plan.request()], caller)
+
+    return submit_and_redirect(request, start, lambda: redirect(run))
 
 
 @requires("syncs.start_sync")
 @require_POST
-def confirm_preview(request: UserRequest, run_id: int) -> HttpResponse:
-    run = get_object_or_404(TaskRun, pk=run_id, kind__in=["preview", "check"])
+def undo_run(request: UserRequest, run_id: int) -> HttpResponse:
+    """Starts with a preview, whose own button does the undoing."""
+    run = get_object_or_404(SyncRun, pk=run_id)
     return submit_and_redirect(
-        request, lambda caller: [confirm(run, caller)], lambda: redirect(run)
+        request, lambda caller: [undo(run, caller, Mode.PREVIEW)], lambda: redirect(run)
     )

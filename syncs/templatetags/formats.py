@@ -1,6 +1,7 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django import template
+from django.utils import timezone
 from django.utils.html import format_html
 
 from tool import units
@@ -29,3 +30,13 @@ def digest(text: str) -> str:
 @register.filter
 def without_host(reference: str) -> str:
     return reference.partition("/")[2] or reference
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    return duration(timezone.now() - moment)
+
+
+@register.filter
+def without_digest(reference: str) -> str:
+    return reference.partition("@")[0]

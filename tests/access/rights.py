@@ -39,6 +39,16 @@ PAGES = {
     "GET /runs/{inspection}/": STAFF,
     "GET /runs/{export}/": ADMINISTRATORS,
     "POST /runs/{export}/cancel/": ADMINISTRATORS,
+    "POST /runs/{failure}/undo/": OPERATORS,
+    "POST /runs/{failure}/dismiss/": OPERATORS,
+    # The inventory
+    "GET /inventory/": USERS,
+    "GET /inventory/{tag}/": USERS,
+    "GET /inventory/blocks/": USERS,
+    "POST /inventory/blocks/lift/": OPERATORS,
+    "GET /inventory/resolve/": OPERATORS,
+    "POST /inventory/resolve/": OPERATORS,
+    "POST /regions/{region}/verify/": OPERATORS,
     # History
     "GET /runs/": USERS,
     "GET /images/": USERS,
@@ -70,6 +80,16 @@ PAGES = {
     "GET /api/v1/runs/{run}/images": USERS,
     "POST /api/v1/runs/{failure}/again": OPERATORS,
     "POST /api/v1/runs/{failure}/retry": OPERATORS,
+    "POST /api/v1/runs/{failure}/undo": OPERATORS,
+    "GET /api/v1/runs/{preview}": STAFF,
+    "POST /api/v1/runs/{preview}/confirm": OPERATORS,
+    "GET /api/v1/tags": USERS,
+    "GET /api/v1/tags/{tag}/timeline": USERS,
+    "POST /api/v1/tags/restore": OPERATORS,
+    "POST /api/v1/tags/accept": OPERATORS,
+    "GET /api/v1/blocks": USERS,
+    "DELETE /api/v1/blocks/{block}": OPERATORS,
+    "POST /api/v1/regions/west/verify": OPERATORS,
     "GET /api/v1/plans": STAFF,
     "POST /api/v1/plans": OPERATORS,
     "GET /api/v1/plans/{syncplan}": STAFF,
@@ -121,10 +141,15 @@ ACTIONS = {
     "sync_now": OPERATORS,
     "sync_until_failure": OPERATORS,
     "test_connection": OPERATORS,
+    "verify": OPERATORS,
+    "verify_blobs": OPERATORS,
 }
 
 # What the API needs to get as far as checking rights.
+TAGS = {"tags": [{"id": 1_000_000, "found_digest": ""}]}
 BODIES = {
+    "/api/v1/tags/restore": TAGS,
+    "/api/v1/tags/accept": TAGS | {"reason": "A clean-up"},
     "/api/v1/syncs": RELEASE,
     "/api/v1/plans": {"name": "new", "source": "east/shop", "destinations": ["west"]},
     "/api/v1/batches": {"plans": ["nightly"]},

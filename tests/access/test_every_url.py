@@ -11,15 +11,17 @@ from django.test import Client, RequestFactory
 from django.urls import URLResolver, get_resolver, resolve
 
 from portal.accounts.tokens import ApiToken
+from portal.jobs.kinds import job_for
 from portal.jobs.models import Batch, TaskRun
 from portal.ui.navigation import menu_for
-from syncs.models import Registry, SyncRun
+from syncs.models import Block, Registry, SyncRun, Tag
 from syncs.models.notices import NoticeTarget
 from syncs.registries.inspection import inspect_registries
 from syncs.runs.submit import submit
 from tests.access import rights
 from tests.site.setup import COMMAND, add_plan, add_region, make_user, start_preview
-from tests.syncs.history.records import add_image
+from tests.syncs.history.records import add_image, digest_of
+from tool.protocol.events import Chosen
 
 
 @pytest.fixture
@@ -32,11 +34,21 @@ def things(db, api):
     run, failure = submit([plan.request()] * 2, COMMAND, Batch())
     add_image(failure, outcome="failed")
     SyncRun.objects.filter(pk=failure.pk).update(status="failed", selected=True, failed=1)
+    add_image(failure, "shop/1.4/web:v1", previous_digest=digest_of("before"))
     NoticeTarget.objects.create(name="chat")
+    west = Registry.objects.get(host="west.test")
+    tag = Tag.objects.create(
+        pk=1_000_000, registry=west, path="a:1", state="missing", digest=digest_of("a")
+    )
+    preview = start_preview(plan)
+    job_for(preview).record([Chosen("east.test/a:1", "west.test/a:1", tag.digest)])
+    TaskRun.objects.filter(pk=preview.pk).update(status="succeeded")
     found = {
         "run": run.pk,
         "failure": failure.pk,
-        "preview": start_preview(plan).pk,
+        "preview": preview.pk,
+        "tag": tag.pk,
+        "block": Block.objects.create(tag=tag, digest=tag.digest, run=run).pk,
         "batch": run.batch_id,
         "run_type": ContentType.objects.get_for_model(TaskRun).pk,
         "token": ApiToken.objects.get().pk,

@@ -118,7 +118,7 @@ class JobDraft:
             )
         for one, other in zip(sources, destinations, strict=True):
             image = {"source": one, "source_digest": source.digest, "destination": other}
-            ImageSpec.parse(image, overwrite=True)
+            ImageSpec.parse(image)
             self.images.append(image)
 
 

@@ -1,21 +1,30 @@
 """Copies each selected image and writes its tag. One image's failure does not stop the others."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from tool.cache import Cache
 from tool.copy.blob_copier import BlobCopier, DryRunBlobCopier
 from tool.copy.image_writer import DestinationState, ImageWriter
 from tool.copy.referrers import ReferrerFinder, Referrers, copy_referrers
 from tool.copy.shared_download import DestinationBuffer, SharedDownloads
+from tool.copy.tag_writer import TagWriter, UnexpectedDigestError
 from tool.copy.totals import Totals
 from tool.copy.upload_queue import UploadQueue
-from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, ToolError
+from tool.errors import (
+    BlockedError,
+    NotFoundError,
+    SourceGoneError,
+    ToolError,
+)
 from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
 from tool.protocol import events
 from tool.protocol.spec import ImageSpec, JobSpec
 from tool.selected import SelectedImage
 from tool.stores.base import Repository, Store
+from tool.stores.graph import load_graph
 from tool.stores.pool import StorePool
 from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import gather_all, map_bounded, spawn
@@ -23,6 +32,12 @@ from tool.units import format_size
 
 IMAGES_AT_ONCE = 256  # divided among the destinations
 PREFETCH_WAIT_SECONDS = 1.0
+
+CAUSES: dict[type, str] = {
+    UnexpectedDigestError: "conflict",
+    BlockedError: "blocked",
+    SourceGoneError: "gone",
+}
 
 WaitUntilStored = Callable[[], Awaitable[None]]
 """Returns once every event emitted so far has been stored."""
@@ -72,81 +87,75 @@ class ImageCopier:
 
     async def _copy(self, item: SelectedImage, destination: DestinationState) -> None:
         image, (source_digest, root, error) = item
+        target = self._target(image.destination)
         source = self._stores.repository(image.source.location)
-        writer = ImageWriter(self._job, source, self._target(image.destination), destination)
-        previous = ""
-        if root:
-            try:
-                referrers = spawn(self._find_referrers(source, root))
-                previous = (await self._prefetcher.get(image.destination)).digest
-                await self._bring_up_to_date(image, root.digest, previous, writer, referrers)
-            except ToolError as failure:
-                error = failure
-        if writer.wrote and not error:
-            self._totals.bytes_saved += writer.bytes_saved
-        result = events.Image(
-            source=str(image.source),
-            destination=str(image.destination),
-            source_digest=source_digest,
-            digest=root.digest if root else "",
-            previous=previous,
-            outcome="failed" if error else self._outcome(writer, previous),
-            bytes=writer.bytes_sent,
-            error=str(error or ""),
-        )
-        self._totals.emit(_with_text(result, self._job.dry_run))
+        writer = ImageWriter(self._job, source, target, destination)
+        tag = TagWriter(self._job, image, target, partial(self._record_previous, image))
+
+        def report(outcome: str, error: ToolError | None = None) -> None:
+            if outcome == "copied":
+                self._totals.bytes_saved += writer.bytes_saved
+            result = events.Image(
+                source=str(image.source),
+                destination=str(image.destination),
+                source_digest=source_digest,
+                digest=root.digest if root else "",
+                previous=tag.previous,
+                outcome=outcome,
+                bytes=writer.bytes_sent,
+                error=str(error or ""),
+                found=tag.found,
+                cause=CAUSES.get(type(error), ""),
+            )
+            self._totals.emit(_with_text(result, self._job.dry_run))
+
+        if error or not root:
+            report(
+                "failed", SourceGoneError(str(error)) if isinstance(error, NotFoundError) else error
+            )
+            return
+        try:
+            await self._bring_up_to_date(image, root, writer, tag)
+        except ToolError as failure:
+            report("failed", failure)
+        except asyncio.CancelledError:
+            if tag.found is not None:  # what is known of the tag, so that nobody has to guess
+                report("copied" if tag.sent and tag.found == root.digest else "skipped")
+            raise
+        else:
+            report(self._outcome(writer, tag.previous))
 
     async def _bring_up_to_date(
-        self,
-        image: ImageSpec,
-        digest: str,
-        previous: str,
-        writer: ImageWriter,
-        referrers: Awaitable[list[Referrers]],
+        self, image: ImageSpec, wanted: Descriptor, writer: ImageWriter, tag: TagWriter
     ) -> None:
-        _check_overwrite(image, previous, digest)
-        to_tag = previous != digest or self._job.force
-        if not (to_tag or self._job.deep):
-            await gather_all(copy_referrers(writer, of_subject) for of_subject in await referrers)
-            return
-        # A new tag is recorded now, in parallel with the copy. A tag that moves is recorded only
-        # just before it is written.
-        recorded = None if previous else spawn(self._record_previous(image, previous))
-        root = await writer.copy_contents(digest)
+        referrers = spawn(self._find_referrers(writer.source, wanted))
+        to_tag = tag.start(wanted.digest, await self._prefetcher.get(image.destination))
+        root = None
+        if to_tag or self._job.deep:
+            await _require(writer.source, wanted.digest)
+            root = await writer.copy_contents(wanted.digest)
         found = await referrers
-        if found or not to_tag:  # referrers first, so that the tag is never seen unsigned
+        if root and (found or not to_tag):  # referrers first, so that the tag is never unsigned
             await writer.ensure_manifest(root)
-            await gather_all(copy_referrers(writer, of_subject) for of_subject in found)
-        if recorded:
-            await recorded
-        if to_tag:
-            await self._tag(image, root, previous, writer)
+        await gather_all(copy_referrers(writer, of_subject) for of_subject in found)
+        if (to_tag or writer.written) and not self._job.dry_run:
+            await self._report_parts(image, root, writer)
+        if root and to_tag:
+            writer.wrote = True
+            await tag.write(root)
 
-    async def _tag(
-        self, image: ImageSpec, root: Manifest, previous: str, writer: ImageWriter
+    async def _report_parts(
+        self, image: ImageSpec, root: Manifest | None, writer: ImageWriter
     ) -> None:
-        name = image.destination.name
-        if not image.destination.tag and name != root.digest:
-            raise ConflictError(f"It would be stored as {root.digest}. Give the destination a tag.")
-        if not image.overwrite and (found := await writer.target.head_manifest(name)):
-            _check_overwrite(image, found.digest, root.digest)  # it may have appeared meanwhile
-        moves = previous not in ("", root.digest)
-        if moves:
-            await self._record_previous(image, previous)
-        try:
-            await writer.put_manifest(root, name)
-        except StoreError as error:
-            if not moves or isinstance(error, GaveUpError | SignInError) or error.status == 429:
-                raise
-            raise ConflictError(
-                f"Conflict: the tag is {previous} and was not moved to {root.digest}. {error}"
-            ) from None
+        manifests = (await load_graph(writer.source, root.digest)).manifests if root else []
+        own = [manifest.digest for manifest in manifests]
+        referrers = sorted(set(writer.written).difference(own))
+        if own[1:] or referrers:
+            self._totals.emit(events.Parts(str(image.destination), own[1:], referrers))
 
-    async def _record_previous(self, image: ImageSpec, previous: str) -> None:
-        """Emits the tag's previous digest, and waits until that is stored."""
-        if not self._job.dry_run:
-            self._totals.emit(events.Moving(str(image.destination), previous))
-            await self._wait_until_stored()
+    async def _record_previous(self, image: ImageSpec, previous: str, digest: str) -> None:
+        self._totals.emit(events.Moving(str(image.destination), previous, digest))
+        await self._wait_until_stored()
 
     async def _find_referrers(self, source: Repository, root: Descriptor) -> list[Referrers]:
         return await self._referrer_finder.find(source, root) if self._job.referrers else []
@@ -162,15 +171,17 @@ class ImageCopier:
         return "changed" if previous else "new"
 
 
-def _check_overwrite(image: ImageSpec, current: str, digest: str) -> None:
-    if not image.overwrite and current not in ("", digest):
-        raise ConflictError(
-            f"Conflict: the tag is {current}, the source has {digest}, and overwriting is off."
-        )
+async def _require(source: Repository, digest: str) -> None:
+    try:
+        await source.manifest(digest)
+    except NotFoundError as error:
+        raise SourceGoneError(f"The source no longer has {digest}. {error}") from None
 
 
 def _with_text(result: events.Image, dry_run: bool) -> events.Image:
     line = f"{result.outcome:<10} {result.source} -> {result.destination}"
+    if result.outcome == "skipped":
+        return result
     if result.error:
         return result._replace(text=f"{line}: {result.error}", level="error")
     show = str if dry_run else short

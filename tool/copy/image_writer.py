@@ -2,6 +2,7 @@
 
 from tool.copy.blob_copier import BlobCopier, BlobOutcome
 from tool.oci.manifest import Descriptor, Manifest
+from tool.oci.reference import is_referrers_tag
 from tool.protocol.spec import JobSpec
 from tool.stores.base import Repository
 from tool.stores.graph import load_graph
@@ -31,6 +32,7 @@ class ImageWriter:
         self._dry_run = job.dry_run
         self._destination = destination
         self.wrote = False
+        self.written: list[str] = []  # the digests of its manifests, but for lists of referrers
         self.bytes_sent = self.bytes_saved = 0
 
     async def copy_contents(self, digest: str) -> Manifest:
@@ -53,6 +55,8 @@ class ImageWriter:
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
         """Writes a manifest. Returns whether the store lists it as a referrer by itself."""
         self.wrote = True
+        if not (manifest.is_index and is_referrers_tag(reference)):
+            self.written.append(manifest.digest)
         return self._dry_run or await self.target.put_manifest(manifest, reference)
 
     async def _copy_blob(self, blob: Descriptor) -> None:

@@ -3,13 +3,15 @@
 from collections import Counter
 
 from tool.protocol.events import Emit, Event, Finished, Image, Progress, Selected, Unresolved
+from tool.protocol.spec import EarlierAttempts
 from tool.units import format_duration, format_size
 
 
 class Totals:
     """Counts bytes and the events that pass through `emit`, and reports progress and totals."""
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, earlier: EarlierAttempts) -> None:
+        self._earlier = earlier
         self._emit = emit
         self._outcomes: Counter[str] = Counter()
         self._images = self._unresolved = 0
@@ -20,7 +22,7 @@ class Totals:
 
     def emit(self, event: Event) -> None:
         match event:
-            case Image():
+            case Image() if event.outcome != "skipped":
                 self._outcomes[event.outcome] += 1
             case Unresolved():
                 self._unresolved += 1
@@ -28,14 +30,20 @@ class Totals:
                 self._images = event.images
         self._emit(event)
 
-    def show_progress(self) -> None:
+    def show_progress(self, stopped: bool = False) -> None:
+        """A job that is stopped drops its unfinished blobs. They still count in its progress."""
+        earlier = self._earlier
+        sent = earlier.bytes_sent + self.bytes_sent
+        done, total = sent + self.bytes_streamed, sent + self.bytes_pending
+        if stopped and self._shown:
+            done, total = max(done, self._shown.bytes_done), max(total, self._shown.bytes_total)
         progress = Progress(
-            self._outcomes.total(),
-            self._images,
-            self.bytes_sent + self.bytes_streamed,
-            self.bytes_sent + self.bytes_pending,
-            self.bytes_sent,
-            self.bytes_saved,
+            earlier.images + self._outcomes.total(),
+            earlier.images + self._images,
+            done,
+            total,
+            sent,
+            earlier.bytes_saved + self.bytes_saved,
         )
         if progress != self._shown:
             self._shown = progress

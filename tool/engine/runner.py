@@ -13,12 +13,15 @@ from tool.http.preconnect import Preconnector
 from tool.http.retry import Retries
 from tool.protocol.events import Chosen, Emit, Finished, Selected
 from tool.protocol.spec import JobSpec
+from tool.select.blocks import apply_blocks
+from tool.select.fallbacks import with_whole_sources
 from tool.select.reporter import SelectionReporter
 from tool.select.selector import Selector
 from tool.stores.pool import StorePool
 from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import spawn, task_scope
 from tool.units import count
+from tool.verify.tags import TagVerifier
 
 PROGRESS_SECONDS = 0.25
 
@@ -39,12 +42,14 @@ async def run(
     The caller closes `connections`, because closing waits for any DNS lookup in progress.
     """
     with closing(Cache(job.cache)) as cache:
-        retries = Retries(job.retries if job.action == "sync" else 0, emit)
+        retries = Retries(0 if job.action == "inspect" else job.retries, emit)
         stores = StorePool(job, retries, cache, preconnector or Preconnector())
         connections.push_async_callback(stores.close)
         if job.action == "sync":
-            return await _sync(job, stores, cache, Totals(emit), wait_until_stored)
+            return await _sync(job, stores, cache, Totals(emit, job.earlier), wait_until_stored)
         async with task_scope():
+            if job.action == "verify":
+                return await TagVerifier(job, stores, emit).verify()
             return await inspect(stores, next(iter(job.registries)), emit)
 
 
@@ -63,7 +68,7 @@ async def _sync(
         error = str(failure)
     except asyncio.CancelledError:
         error = "Stopped."
-    totals.show_progress()
+    totals.show_progress(stopped=bool(error))
     return totals.finished(time.monotonic() - started, job.dry_run, error)
 
 
@@ -76,9 +81,10 @@ async def _select_and_copy(
 ) -> None:
     for location in job.sources() | job.destinations():
         stores.store(location)  # each starts to connect
+    job = job._replace(images=await with_whole_sources(job.images, stores))
     prefetcher = TagPrefetcher(stores)
     selector = Selector(job, stores, cache, SelectionReporter(totals.emit, job.dry_run), prefetcher)
-    selected = await selector.select()
+    selected = apply_blocks(await selector.select(), job, totals.emit)
     for image, resolved in selected:
         totals.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
     totals.emit(Selected(len(selected), f"Chose {count(len(selected), 'image')}"))

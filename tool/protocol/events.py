@@ -39,8 +39,11 @@ class Selected(NamedTuple):
 
 
 class Moving(NamedTuple):
+    """A tag was read, and will be written once its image is complete."""
+
     destination: str
     previous: str
+    digest: str
 
 
 class Checkpoint(NamedTuple):
@@ -55,11 +58,35 @@ class Image(NamedTuple):
     source_digest: str
     digest: str
     previous: str
-    outcome: str  # copied, unchanged or failed; in a dry run new or changed for copied
+    outcome: str  # copied, unchanged, failed or skipped; in a dry run new or changed for copied
     bytes: int
     error: str
+    found: str | None = None  # what the tag has now ("" for nothing), or None if that is not known
+    cause: str = ""  # of a failure that a retry can't mend: conflict, blocked or gone
     text: str = ""
     level: str = "info"
+
+
+class Parts(NamedTuple):
+    """The digests that came with an image: the manifests in its index, and referrers written."""
+
+    destination: str
+    children: list[str]
+    referrers: list[str]
+
+
+class TagFound(NamedTuple):
+    reference: str
+    digest: str | None  # "" if there is no such tag, and None if it could not be read
+    damage: str | None = None  # what the image lacks ("" for nothing), if that was checked
+    error: str = ""
+
+
+class Unlisted(NamedTuple):
+    """A repository's tags could not be listed."""
+
+    repository: str
+    error: str
 
 
 class Progress(NamedTuple):
@@ -107,6 +134,9 @@ Event = (
     | Moving
     | Checkpoint
     | Image
+    | Parts
+    | TagFound
+    | Unlisted
     | Progress
     | Inspected
     | Finished

@@ -26,6 +26,9 @@ class Fields:
     def text(self, key: str) -> str:
         return self._get(key, str, "text") or ""
 
+    def optional_text(self, key: str) -> str | None:
+        return self._get(key, str, "text")
+
     def items(self, key: str) -> list[Any]:
         return self._get(key, list, "a list") or []
 

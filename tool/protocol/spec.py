@@ -90,10 +90,12 @@ class ImageSpec(NamedTuple):
     source: Reference
     destination: Reference
     source_digest: str = ""
-    overwrite: bool = True
+    # What the tag had when the image was chosen ("" for nothing). No other digest is replaced.
+    expected: str | None = None
+    fallbacks: tuple[Location, ...] = ()  # other repositories that may hold the digest
 
     @classmethod
-    def parse(cls, data: object, overwrite: bool) -> Self:
+    def parse(cls, data: object) -> Self:
         fields = Fields(data, "An image", cls._fields)
         source = Reference.parse(fields.text("source"))
         digest = fields.text("source_digest") or ("" if source.tag else source.name)
@@ -101,8 +103,17 @@ class ImageSpec(NamedTuple):
             source=source,
             destination=Reference.parse(fields.text("destination")),
             source_digest=digest and check_digest(digest),
-            overwrite=fields.flag("overwrite", overwrite),
+            expected=fields.optional_text("expected"),
+            fallbacks=tuple(map(Location.parse, fields.texts("fallbacks"))),
         )
+
+
+class EarlierAttempts(NamedTuple):
+    """What a resumed job had done before, so that its progress covers the whole run."""
+
+    images: int = 0
+    bytes_sent: int = 0
+    bytes_saved: int = 0
 
 
 class JobSpec(NamedTuple):
@@ -119,11 +130,15 @@ class JobSpec(NamedTuple):
     retries: int
     idle_timeout: float
     cache: str
+    blocks: dict[tuple[str, str], str]  # for a destination and a digest, why it may not go there
+    skip_blocked: bool  # leave such images out, rather than fail them
+    earlier: EarlierAttempts
+    tags: dict[Location, list[str]]  # to verify, by repository
+    other_tags: bool  # also read the tags beside them
 
     @classmethod
     def parse(cls, data: object) -> Self:
         fields = Fields(data, "A job", (*cls._fields, "lease"))
-        overwrite = fields.flag("overwrite", True)
         retries = fields.number("retries", least=0)
         job = cls(
             action=fields.text("action") or "sync",
@@ -132,22 +147,28 @@ class JobSpec(NamedTuple):
                 for name, settings in fields.mapping("registries").items()
             },
             rules=tuple(map(Rule.parse, fields.items("rules"))),
-            images=tuple(ImageSpec.parse(image, overwrite) for image in fields.items("images")),
+            images=tuple(map(ImageSpec.parse, fields.items("images"))),
             platforms=tuple(map(Platform.parse, fields.texts("platforms"))),
             referrers=fields.flag("referrers", True),
-            overwrite=overwrite,
+            overwrite=fields.flag("overwrite", True),
             deep=fields.flag("deep"),
             dry_run=fields.flag("dry_run"),
             force=fields.flag("force"),
             retries=3 if retries is None else retries,
             idle_timeout=fields.seconds("idle_timeout", 30),
             cache=fields.text("cache"),
+            blocks={(to, digest): why for to, digest, why in fields.items("blocks")},
+            skip_blocked=fields.flag("skip_blocked"),
+            earlier=EarlierAttempts(**fields.mapping("earlier")),
+            tags={Location.parse(name): tags for name, tags in fields.mapping("tags").items()},
+            other_tags=fields.flag("other_tags"),
         )
         job._check()
         return job
 
     def sources(self) -> set[Location]:
-        return {rule.source for rule in self.rules} | {i.source.location for i in self.images}
+        by_name = {image.source.location for image in self.images}
+        return {rule.source for rule in self.rules} | by_name | self.tags.keys()
 
     def destinations(self) -> set[Location]:
         by_rule = {location for rule in self.rules for location in rule.destinations}
@@ -160,8 +181,10 @@ class JobSpec(NamedTuple):
         return self.registries.get(location, RegistrySettings())
 
     def _check(self) -> None:
-        if self.action not in ("sync", "inspect"):
-            raise ConfigError(f"{self.action!r} is not an action. Use sync or inspect.", "action")
+        if self.action not in ("sync", "verify", "inspect"):
+            raise ConfigError(
+                f"{self.action!r} is not an action. Use sync, verify or inspect.", "action"
+            )
         if self.action == "inspect" and len(self.registries) != 1:
             raise ConfigError("Give exactly one registry to inspect.", "registries")
         for location in {*self.sources(), *self.destinations(), *self.registries}:

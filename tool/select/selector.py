@@ -187,7 +187,7 @@ class Selector:
         self._reporter.left_out(rule.source, foreign, self._not_for_platforms, warn=True)
         return [
             SelectedImage(
-                ImageSpec(Reference(rule.source, tag), Reference(to, tag), "", self._job.overwrite),
+                ImageSpec(Reference(rule.source, tag), Reference(to, tag)),
                 result,
             )
             for tag, result in results.items()

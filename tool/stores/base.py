@@ -3,7 +3,7 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import NamedTuple, Protocol
 
 from tool.errors import ToolError
@@ -11,6 +11,8 @@ from tool.http.retry import Retries
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import Location
 from tool.tasks import Once, wait_shared
+
+OnSend = Callable[[float], None]  # takes time.monotonic()
 
 
 class TagRead(NamedTuple):
@@ -133,16 +135,24 @@ class Repository(ABC):
         """Like `head_manifest`, but gives the digest with the time at which it was asked for."""
 
     @abstractmethod
-    async def head_manifest(self, reference: str) -> Descriptor | None:
-        """Returns what a tag or digest points to, or None. Avoids a GET where possible."""
+    async def head_manifest(
+        self, reference: str, *, trust_not_found: bool = False
+    ) -> Descriptor | None:
+        """Returns what a tag or digest points to, or None. Avoids a GET where possible.
+
+        Some registries answer 404 to HEAD alone, so a GET follows unless `trust_not_found`.
+        """
 
     @abstractmethod
     async def get_manifest(self, reference: str) -> Manifest: ...
 
     @abstractmethod
-    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+    async def put_manifest(
+        self, manifest: Manifest, reference: str = "", on_send: OnSend | None = None
+    ) -> bool:
         """Stores a manifest under a tag or digest. With no reference, it is a child or a referrer.
 
+        `on_send` is called just before each attempt, which it may prevent by raising.
         Returns whether the store itself lists it among the referrers of its subject.
         """
 

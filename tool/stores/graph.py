@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from tool.errors import ContentError
+from tool.errors import ContentError, NotFoundError
 from tool.oci.manifest import MAX_INDEX_DEPTH, Descriptor, Manifest
 from tool.stores.base import Repository
 from tool.tasks import map_bounded
+from tool.units import count, sample
 
 MAX_MANIFESTS = 5000
 AT_ONCE = 16
@@ -47,3 +48,14 @@ def check_graph_limits(digest: str, depth: int, manifests: int) -> None:
         raise ContentError(f"{digest} nests deeper than the limit of {MAX_INDEX_DEPTH} levels.")
     if manifests > MAX_MANIFESTS:
         raise ContentError(f"{digest} has more than the limit of {MAX_MANIFESTS:,} manifests.")
+
+
+async def find_damage(repository: Repository, digest: str) -> str:
+    """Says which manifest or blob of an image the repository lacks, or "" if it has them all."""
+    try:
+        blobs = (await load_graph(repository, digest)).blobs
+    except (NotFoundError, ContentError) as error:
+        return error.sentence
+    present = await map_bounded(blobs, repository.blob_exists, AT_ONCE)
+    missing = [blob.digest for blob, is_there in zip(blobs, present, strict=True) if not is_there]
+    return f"It lacks {count(len(missing), 'blob')}: {sample(missing, 1)}." if missing else ""

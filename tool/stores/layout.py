@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from tool.http.retry import Retries
 from tool.oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
 from tool.oci.reference import is_digest, is_repository
 from tool.protocol.spec import RegistrySettings
-from tool.stores.base import Repository, Store, TagRead, Upload
+from tool.stores.base import OnSend, Repository, Store, TagRead, Upload
 from tool.stores.disk import disk_errors, new_file, write_file
 from tool.stores.layout_index import LayoutIndex
 
@@ -61,11 +62,13 @@ class LayoutRepository(Repository):
         return frozenset(self._index.tagged), self._index.read_at
 
     async def read_tag(self, reference: str) -> TagRead:
-        """Answers from index.json as it was first read in this job, and gives that time."""
+        self._index.refresh()
         found = await self.head_manifest(reference)
         return TagRead(found.digest if found else "", self._index.read_at)
 
-    async def head_manifest(self, reference: str) -> Descriptor | None:
+    async def head_manifest(
+        self, reference: str, *, trust_not_found: bool = False
+    ) -> Descriptor | None:
         if not is_digest(reference):
             return self._index.tagged.get(reference)
         try:
@@ -81,9 +84,13 @@ class LayoutRepository(Repository):
         await self._list_tags()
         raise NotFoundError(f"{self.location} has no tag {reference}.")
 
-    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+    async def put_manifest(
+        self, manifest: Manifest, reference: str = "", on_send: OnSend | None = None
+    ) -> bool:
         with disk_errors(f"write to {self.location}"):
             await asyncio.to_thread(write_file, self._file(manifest.digest), manifest.raw)
+            if on_send:
+                on_send(time.monotonic())
             if reference:
                 await self._index.add(manifest, "" if is_digest(reference) else reference)
         return False

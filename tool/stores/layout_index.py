@@ -13,6 +13,7 @@ from tool.oci.reference import is_tag
 from tool.stores.disk import disk_errors, write_file
 
 REF_NAME = "org.opencontainers.image.ref.name"
+REFRESH_SECONDS = 0.25
 
 
 class LayoutIndex:
@@ -33,6 +34,11 @@ class LayoutIndex:
     def tagged(self) -> dict[str, Descriptor]:
         self.read_at = time.monotonic()
         return {tag: entry for entry in self._read().children if (tag := _tag(entry))}
+
+    def refresh(self) -> None:
+        """Has `tagged` read again, though not for each of many tags in a row."""
+        if time.monotonic() - self.read_at > REFRESH_SECONDS:
+            vars(self).pop("tagged", None)
 
     @cached_property
     def untagged(self) -> list[Descriptor]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
@@ -20,7 +20,7 @@ from tool.http.messages import Request, Response, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
 from tool.oci.reference import DOCKER_HUB, is_digest, is_tag
 from tool.protocol.spec import RegistrySettings
-from tool.stores.base import Repository, Store, TagRead, Upload
+from tool.stores.base import OnSend, Repository, Store, TagRead, Upload
 from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, read_list, read_page, sized_page
 from tool.stores.uploads import RegistryUpload
 from tool.tasks import Once
@@ -105,11 +105,11 @@ class RegistryRepository(Repository):
 
     async def read_tag(self, reference: str) -> TagRead:
         sent = [time.monotonic()]
-        found = await self.head_manifest(reference, sent.append)
+        found = await self.head_manifest(reference, on_send=sent.append)
         return TagRead(found.digest if found else "", sent[-1])
 
     async def head_manifest(
-        self, reference: str, on_send: Callable[[float], None] | None = None
+        self, reference: str, *, trust_not_found: bool = False, on_send: OnSend | None = None
     ) -> Descriptor | None:
         try:
             request = await self._manifest_request("HEAD", reference)
@@ -119,6 +119,8 @@ class RegistryRepository(Repository):
         except StoreError as error:
             if not _is_refusal(error):
                 raise
+            if trust_not_found and isinstance(error, NotFoundError):
+                return None
         try:  # some registries support only GET, and only a GET's error has a body
             return self.remember_manifest(await self.get_manifest(reference))
         except NotFoundError:
@@ -133,12 +135,16 @@ class RegistryRepository(Repository):
         except ContentError as error:
             raise self._client.with_context(error, request) from None
 
-    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+    async def put_manifest(
+        self, manifest: Manifest, reference: str = "", on_send: OnSend | None = None
+    ) -> bool:
         reference = reference or manifest.digest
         request = await self._request(
             "PUT", f"manifests/{reference}", f"write {self._at(reference)}"
         )
         headers = {"Content-Type": manifest.media_type}
+        # Urgent, so that the read which allowed a tag's write is still fresh when it goes out.
+        request = request._replace(on_send=on_send, urgent=bool(on_send))
         response = await self._client.send(request._replace(headers=headers, body=manifest.raw))
         stored = response.header("Docker-Content-Digest")
         if is_digest(stored) and stored[:7] == manifest.digest[:7] and stored != manifest.digest:

@@ -29,14 +29,6 @@ def test_an_empty_site_walks_a_newcomer_to_the_first_sync(signed_in):
     assert run.get_absolute_url() in page
 
 
-def test_a_failure_needs_someone_until_the_same_sync_succeeds(regions):
-    past_run("1", "failed"), past_run("1", "succeeded")
-    past_run("2", "succeeded"), past_run("2", "failed")
-    latest = past_run("2", "failed")
-    past_run("3", "failed", created_at=timezone.now() - timedelta(days=8))
-    assert [run.pk for run in overview.unresolved_failures()] == [latest]
-
-
 def test_days_are_counted_by_the_viewer_s_calendar(regions):
     with timezone.override("Asia/Shanghai"):
         midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)

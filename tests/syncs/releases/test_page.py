@@ -17,7 +17,7 @@ def states(page):
 
 
 def sync_what_is_behind(client, page):
-    client.post(f"/runs/{page.context['check'].pk}/confirm/")
+    client.post(f"/runs/{page.context['check'].pk}/confirm/", {"picked": "", "regions": "west"})
     work()
     return SyncRun.objects.latest("pk")
 
@@ -93,3 +93,40 @@ def test_a_look_that_cannot_start_is_not_repeated_for_ever(east, signed_in):
     client.post("/releases/suggestions/", typed)
     work()
     assert not client.post("/releases/suggestions/", typed).context["looking"]
+
+
+def test_only_regions_that_the_product_has_gone_to_are_ticked(
+    east, west, start_registry, signed_in, api
+):
+    add_region("upstream", upstream := start_registry())
+    sync_release()
+    east.push("shop/1.4/api", "v1", images.image("built later"))
+    client = signed_in("Operator")
+    page = check(client)
+    assert page.context["behind"] == {"upstream": False, "west": True}
+    url = f"runs/{page.context['check'].pk}/confirm"
+    assert "Choose at least one region" in client.post(f"/{url}/", {"picked": ""}, follow=True).text
+    assert api("Operator", "robot")(url, {}).json()["title"] == "shop/1.4 from east to west"
+    work()
+    assert {request.method for request in upstream.requests()} <= {"GET", "HEAD"}
+
+
+def test_every_tag_that_was_shipped_is_compared(east, west, signed_in):
+    builds = [images.image(n, created=f"2030-0{n}-01T00:00:00Z") for n in (1, 2)]
+    for number, build in enumerate(builds):
+        for tag in (f"2.0.{number}", "stable"):
+            east.push("shop/1.4/api", tag, build)
+        sync_release()
+    east.push("shop/1.4/api", "stable", builds[0])
+    west.push("shop/1.4/api", "2.0.0", images.image("overwritten"))
+    east.delete_manifest("shop/1.4/web", east.release["shop/1.4/web"].digest)
+    east.push("shop/1.4/web", "v2", images.image("v2"))
+    page = check(signed_in("Operator"))
+    assert states(page) == {
+        "api:2.0.0": ["different"],
+        "api:2.0.1": ["in sync"],
+        "api:stable": ["different"],
+        "cart:v1": ["in sync"],
+        "web:v2": ["missing"],
+    }
+    assert page.context["check"].left_out.filter(source__endswith="web:v1").exists()

@@ -89,7 +89,7 @@ def test_a_registry_that_changed_host_while_the_run_waited_is_not_contacted(regi
     run = start_release()
     Registry.objects.filter(host="west.test").update(host="other.test")
     assert worked(run).status == "failed"
-    assert run.message == "Registry west.test is no longer set up."
+    assert run.message == "Registry west.test is now other.test. Start this again."
 
 
 def test_sync_now_opens_the_run(east, west, signed_in):

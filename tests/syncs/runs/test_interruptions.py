@@ -8,7 +8,15 @@ from portal.jobs.models import TaskRun
 from portal.jobs.pages import cancel_as
 from syncs.models import SyncRun
 from tests.site.server import is_alive, kill
-from tests.site.setup import add_region, finished, lapse, make_user, start_release
+from tests.site.setup import (
+    add_plan,
+    add_region,
+    finished,
+    lapse,
+    make_user,
+    start_plan,
+    start_release,
+)
 from tests.support import images
 from tests.support.waiting import wait_for
 
@@ -40,6 +48,8 @@ def test_a_worker_killed_halfway_through_a_blob(start_server, east, big, slow_we
     wait_for(lambda: not is_alive(tool))
     lapse(run)
     assert (finished(run).status, run.attempts, run.copied) == ("succeeded", 2, 4)
+    assert (run.progress["done"], run.progress["total"]) == (4, 4)
+    assert run.progress["bytes_done"] == run.bytes_sent >= big.blobs[-1].size
     slow_west.assert_whole("shop/1.4/big", "v1", big.digest)
     uploads = slow_west.uploads()
     assert len(uploads) == len(set(uploads))
@@ -52,7 +62,8 @@ def test_cancel_during_a_slow_layer_ends_the_traffic_and_tags_nothing(start_serv
     cancel_as(make_user("Operator"), run)
     assert (finished(run).status, run.cancelled_by) == ("cancelled", "operator")
     assert server.pids("tool --job") == []
-    assert "Cancelled by operator" in run.images.get(outcome="failed").error
+    assert (run.copied, run.failed, run.skipped) == (3, 0, 1)
+    assert run.progress["bytes_total"] > 10_000_000 > run.progress["bytes_done"]
 
     def link_is_quiet():
         before = slow_west.relay.traffic()
@@ -61,3 +72,16 @@ def test_cancel_during_a_slow_layer_ends_the_traffic_and_tags_nothing(start_serv
 
     wait_for(link_is_quiet)
     assert slow_west.tags("shop/1.4/big") == []
+
+
+def test_after_a_cancel_the_record_matches_the_registry(start_server, east, slow_west):
+    for number in range(150):
+        east.push("many/app", f"v{number}", images.image(number))
+    start_server("workers", "sync", "short")
+    run = start_plan(add_plan(path="many"))
+    wait_for(SyncRun.objects.filter(pk=run.pk, copied__gt=0).exists)
+    cancel_as(make_user("Operator"), run)
+    wait_for(lambda: not finished(run).unsettled)
+    copied = run.images.filter(outcome="copied").values_list("destination", flat=True)
+    assert sorted(each.rpartition(":")[2] for each in copied) == sorted(slow_west.tags("many/app"))
+    assert (run.copied + run.skipped, run.failed) == (150, 0)

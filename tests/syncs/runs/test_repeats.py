@@ -120,6 +120,6 @@ def test_run_again_chooses_anew_where_the_digests_were_given(east, west, web, ki
 def test_a_tag_written_by_an_attempt_that_died_counts_as_copied(regions, former):
     run = start_release()
     chosen = Chosen("east.test/a:1", "west.test/a:1", "new")
-    job_for(run).record([chosen, Moving(chosen.destination, former)])
-    job_for(run).record([chosen, Image(*chosen, "new", "new", "unchanged", 0, "")])
+    job_for(run).record([chosen, Moving(chosen.destination, former, "new")])
+    job_for(run).record([chosen, Image(*chosen, "new", "new", "unchanged", 0, "", "new")])
     assert run.images.values_list("outcome", "previous_digest").get() == ("copied", former)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tests.support.images import image, layer
+from tests.support.waiting import wait_for
 from tests.tool.faulty import Reply
 from tests.tool.running import child, job_for, rule
 
@@ -27,7 +28,7 @@ def test_a_large_layer_goes_to_five_destinations_in_little_memory(source, faulty
     with child(job_for([source, *targets], everywhere)) as tool:
         for _ in targets:
             tool.read_until("moving")
+        wait_for(lambda: all(big.digest in target.uploads() for target in targets))
         status = Path(f"/proc/{tool.process.pid}/status").read_text()
 
-    assert all(big.digest in target.uploads() for target in targets)
     assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 120 * 1024

@@ -82,7 +82,7 @@ def test_a_pinned_image_is_sent_whatever_its_tag_says_now(east, west, ns):
 
 def test_without_overwrite_a_different_tag_is_a_conflict_showing_both_digests(east, west, ns):
     ours, theirs = east.push(ns, "v1", image((ns, 1))), west.push(ns, "v1", image((ns, 2)))
-    result = run(pinned(east, west, ns, ours.digest, overwrite=False))
+    result = run(pinned(east, west, ns, ours.digest) | {"overwrite": False})
     assert ours.digest in result.error
     assert theirs.digest in result.error
     assert west.digest(ns, "v1") == theirs.digest

@@ -1,0 +1,1 @@
+"""The inventory: how runs update it, its pages and API, and blocks."""

@@ -1,0 +1,137 @@
+"""Sets one destination tag, and never replaces a digest that it has not seen.
+
+Registries have no compare-and-set. So a tag is read again before it is written unless the last
+read is fresh, and it is read once more if the reply to the write is lost.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, ToolError
+from tool.oci.manifest import Manifest
+from tool.protocol.spec import ImageSpec, JobSpec
+from tool.stores.base import Repository, TagRead
+from tool.tasks import spawn, wait_shared
+
+FRESH_SECONDS = 2.0
+SECONDS_TO_FINISH = 1.0  # for a write that is on its way when the job is stopped
+
+RecordPrevious = Callable[[str, str], Coroutine[Any, Any, None]]
+"""Reports the digest that the tag will lose and the one it will get, and waits until stored."""
+
+
+class UnexpectedDigestError(ConflictError):
+    """The tag has changed since its image was selected."""
+
+
+class _StaleRead(Exception):
+    pass
+
+
+class TagWriter:
+    def __init__(
+        self, job: JobSpec, image: ImageSpec, target: Repository, record: RecordPrevious
+    ) -> None:
+        self._job = job
+        self._image = image
+        self._target = target
+        self._record = record
+        self._recorded: asyncio.Future[None] | None = None
+        self._wanted = ""
+        self._read_at = 0.0
+        self.previous = ""  # what the tag had before this job wrote it
+        self.found: str | None = None  # what it has as far as is known; None if that is not known
+        self.sent = False  # a write went out
+
+    def start(self, wanted: str, read: TagRead) -> bool:
+        """Takes the first read, and returns whether the tag must be written."""
+        self._wanted = wanted
+        self._accept(read)
+        return read.digest != wanted or self._job.force
+
+    async def write(self, root: Manifest) -> None:
+        destination = self._image.destination
+        if not destination.tag and destination.name != root.digest:
+            raise ConflictError(f"It would be stored as {root.digest}. Give the destination a tag.")
+        while not self._job.dry_run:
+            if self._recorded:
+                await self._recorded
+            if self.found == root.digest and (self.sent or not self._job.force):
+                return
+            try:
+                await self._put(root)
+                return
+            except _StaleRead:
+                await self._read_again()
+            except StoreError as error:
+                if not await self._took_effect():
+                    raise self._explained(error) from None
+
+    def _accept(self, read: TagRead) -> None:
+        """Checks what the tag was found to have, and has that recorded if it is to be replaced."""
+        is_news = not self._recorded or read.digest != self.previous
+        self.found, self._read_at = read
+        if self.sent and read.digest == self._wanted:
+            return
+        self.previous = read.digest
+        self._check(read.digest)
+        is_to_write = read.digest != self._wanted or self._job.force or self._recorded
+        if is_news and is_to_write and not self._job.dry_run:
+            self._recorded = spawn(self._record(read.digest, self._wanted))
+
+    def _check(self, found: str) -> None:
+        expected, wanted = self._image.expected, self._wanted
+        if expected is not None and found not in (expected, wanted):
+            raise UnexpectedDigestError(
+                f"Conflict: the tag was {expected or 'absent'} when {wanted} was chosen for it, "
+                f"and is now {found or 'absent'}. It was left as it is."
+            )
+        if not self._job.overwrite and found not in ("", wanted):
+            raise ConflictError(
+                f"Conflict: the tag is {found}, the source has {wanted}, and overwriting is off."
+            )
+
+    async def _read_again(self) -> None:
+        read = await self._target.read_tag(self._image.destination.name)
+        # Its age counts from the answer, or no read over a very slow link would ever be fresh.
+        self._accept(read._replace(sent_at=time.monotonic()))
+
+    async def _put(self, root: Manifest) -> None:
+        def on_send(now: float) -> None:
+            """Runs after any queueing, and again for each retry."""
+            if self._image.destination.tag and now - self._read_at >= FRESH_SECONDS:
+                raise _StaleRead
+            self.sent, self.found = True, None
+
+        async def put() -> None:
+            await self._target.put_manifest(root, self._image.destination.name, on_send)
+            self.found = root.digest
+
+        task = spawn(put())
+        try:
+            await wait_shared(task)
+        except asyncio.CancelledError:
+            if self.found is None:
+                await asyncio.wait([task], timeout=SECONDS_TO_FINISH)
+            task.cancel()
+            raise
+
+    async def _took_effect(self) -> bool:
+        """Whether a write that seemed to fail has set the tag all the same."""
+        if self.found is None:
+            with suppress(ToolError):
+                self.found = (await self._target.read_tag(self._image.destination.name)).digest
+        return self.found == self._wanted != self.previous
+
+    def _explained(self, error: StoreError) -> ToolError:
+        if self.found is None:
+            return StoreError(f"{error.sentence} Whether the tag was written is not known.")
+        is_refusal = not isinstance(error, GaveUpError | SignInError) and error.status != 429
+        if is_refusal and self.previous not in ("", self._wanted):
+            return ConflictError(
+                f"Conflict: the tag is {self.previous} and was not moved to {self._wanted}. {error}"
+            )
+        return error
