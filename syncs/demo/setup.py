@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group, User
 
 from syncs.callers import HOST_COMMAND
 from syncs.config.apply import apply
+from syncs.demo import history
 from syncs.demo.images import layer, write_repository
 from syncs.models import SyncPlan
 from syncs.runs.submit import submit
@@ -15,6 +16,7 @@ SERVICES = ["api", "cart", "catalog", "checkout", "gateway", "payments", "search
 RELEASES = {"1.4": "2026-09", "1.5": "2026-11"}  # and the month of their builds
 REGIONS = {"east": "Where releases are built", "west": "Production", "south": "Production"}
 PLANS = [
+    {"name": history.PLAN, "source": "east/pay/2.0", "destinations": ["west", "south"]},
     {"name": "shop 1.4 to west", "source": "east/shop/1.4", "destinations": ["west"]},
     {
         "name": "shop 1.5 everywhere",
@@ -26,7 +28,7 @@ PLANS = [
 
 
 def create_samples() -> None:
-    """Three regions, two releases in the first, and one sync on its way."""
+    """Three regions, two releases in the first, and some plans."""
     _build_releases()
     regions = [
         {
@@ -40,6 +42,11 @@ def create_samples() -> None:
     apply(
         {"regions": regions, "plans": [plan | {"newest": 1} for plan in PLANS]}, settings.DATA_DIR
     )
+
+
+def start_samples() -> None:
+    """Some history, and one sync on its way."""
+    history.make_history()
     submit([SyncPlan.named("shop 1.4 to west").request()], HOST_COMMAND)
 
 

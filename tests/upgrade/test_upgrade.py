@@ -154,7 +154,9 @@ def test_a_confirmed_preview_gives_its_existing_run(site, ids):
 
 
 def test_what_a_release_check_found_missing_can_be_synced(site, ids):
-    site.finished(site.start(f"/runs/{ids['check']}/confirm/"))
+    site.finished(
+        site.start(f"/runs/{ids['check']}/confirm/", picked="", regions=["west", "north"])
+    )
     assert_arrived(site, "checked", "west")
     assert_arrived(site, "checked", "north")
 
@@ -203,3 +205,21 @@ def test_the_list_of_plans_shows_the_last_run(site, ids):
     rows = re.findall(r"<tr\b.*?</tr>", site.page("/admin/syncs/syncplan/"), re.S)
     [row] = [row for row in rows if "shop everywhere" in row]
     assert f'href="/runs/{ids["moved a tag"]}/"' in row
+
+
+def test_the_inventory_is_built_from_history(site, ids):
+    moved = site.old.records[ids["moved a tag"]]["images"]
+    image = next(each for each in moved if each["previous_digest"] not in ("", each["digest"]))
+    [tag] = site.api(f"tags?q={image['destination']}")["results"]
+    assert (tag["digest"], tag["run_id"]) == (image["digest"], ids["moved a tag"])
+    timeline = site.api(f"tags/{tag['id']}/timeline")["results"]
+    assert [each["digest"] for each in timeline] == [image["digest"], image["previous_digest"]]
+    assert "cannot be traced" in site.page(f"/trace/?q={image['digest']}")
+
+
+def test_the_regions_match_the_inventory_and_an_old_run_can_be_undone(site, ids):
+    for region in ("west", "north"):
+        run = site.finished(site.api(f"regions/{region}/verify", {})["id"])
+        assert run["outcomes"].keys() == {"in_place"}
+    preview = site.finished(site.api(f"runs/{ids['moved a tag']}/undo", {"dry_run": True})["id"])
+    assert preview["outcomes"].keys() == {"changed"}

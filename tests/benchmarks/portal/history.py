@@ -19,7 +19,7 @@ from django.utils import timezone
 
 from portal.audit.models import AuditEntry, SignIn
 from portal.jobs.models import OutputLine, TaskRun
-from syncs.models import ImageResult, RunRegion, SyncRun
+from syncs.models import ImageResult, Registry, RunRegion, SyncRun, Tag
 from tests.syncs.history.records import request_for
 
 SPAN = timedelta(days=3 * 365)
@@ -27,7 +27,7 @@ IMAGES_A_RUN, LINES_A_RUN, LONG_RUN_LINES_A_RUN = 10, 48, 2
 REGIONS = ["west", "north", "south", "europe", "asia"]
 SERVICES = ["api", "web", "cart", "search", "mail", "pay", "stock", "auth", "feed", "proxy"]
 HOST = "registry.{}.test"
-TABLES = [TaskRun, SyncRun, RunRegion, ImageResult, OutputLine, AuditEntry, SignIn]
+TABLES = [TaskRun, SyncRun, RunRegion, ImageResult, Tag, OutputLine, AuditEntry, SignIn]
 
 
 @cache
@@ -36,7 +36,7 @@ def digest(name):
 
 
 def fill(count):
-    """`count` runs, with 10 image results, 50 lines, 5 audit entries and 2 sign-ins to each.
+    """`count` runs, each with 10 image results, 5 tags, 50 lines, 5 audit entries, 2 sign-ins.
 
     The first run has a 25th of all the lines.
     """
@@ -47,6 +47,7 @@ def fill(count):
         regions = ({"run_id": r["id"], "name": n} for r in runs for n in ("east", r["region"]))
         _insert(RunRegion, regions)
         _insert(ImageResult, (image for run in runs for image in _images(run)))
+        _insert(Tag, _tags(runs))
         _insert(OutputLine, (line for run in runs for line in _lines(run)))
         _insert(AuditEntry, (entry for run in runs for entry in _entries(run)))
         _insert(SignIn, (each for run in runs for each in _sign_ins(run)))
@@ -120,6 +121,27 @@ def _images(run):
             "outcome": "failed" if run["failed"] and service == "pay" else outcome,
             "bytes_sent": 0 if mirrored else 12_500_000,
         }
+
+
+def _tags(runs):
+    """Nearly all are in place. One in 500 has changed."""
+    registries = list(Registry.objects.exclude(region__name="east").values_list("pk", flat=True))
+    for run in runs:
+        for service in SERVICES[:5]:
+            name = f"{service}:v{run['id']}"
+            path = f"{run['path']}/{name}"
+            changed = run["id"] % 100 == 0 and service == "web"
+            yield {
+                "registry_id": registries[run["id"] % len(registries)],
+                **dict.fromkeys(["path", "path_key"], path),
+                "name_key": name,
+                "state": "changed" if changed else "in_place",
+                "digest": digest(path),
+                "found_digest": digest(f"other {path}" if changed else path),
+                **dict.fromkeys(["at", "checked_at"], run["finished_at"]),
+                "run_id": run["id"],
+                "actor": run["actor"],
+            }
 
 
 def _lines(run):

@@ -64,6 +64,10 @@ def paths(runs):
     job_filters = run_filters | _named(
         "kind=sync", "kind=notice", "q=pipeline", "q=shop", "q=zz", "q=7"
     )
+    tag_filters = dates | _named(
+        *("region=west", "region=east", "state=changed", "state=missing"),
+        *("region=west&state=in_place", "region=west&state=changed", "region=west&q=legacy"),
+    )
     last_page = {"the last page": "before=40"}
     lists = {
         "/runs/": sync_filters | last_page,
@@ -71,6 +75,8 @@ def paths(runs):
         | searches
         | {"a deep page": f"before={runs * IMAGES_A_RUN // 2}"},
         "/trace/": searches,
+        "/inventory/": tag_filters | searches | {"a deep page": f"before={runs * 2}"},
+        "/api/v1/tags": tag_filters,
         "/audit/": audit_filters | last_page,
         "/sign-ins/": sign_in_filters | last_page,
         "/admin/jobs/taskrun/": job_filters | last_page,
@@ -92,6 +98,7 @@ def paths(runs):
 OTHERS = [
     *("/", "/sync/", "/workers/", "/tokens/", "/password/", "/login/", "/healthz", "/metrics"),
     *("/runs/{preview}/", "/batches/{batch}/"),
+    *("/inventory/1/", "/inventory/blocks/", "/inventory/resolve/", "/api/v1/blocks"),
     *("/runs/2/log/raw/", "/runs/2/notices/"),
     *("/exports/", "/exports/all/", "/exports/{export}/", "/runs/{export}/"),
     *("/admin/", "/admin/syncs/credential/", "/admin/syncs/noticetarget/"),

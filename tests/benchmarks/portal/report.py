@@ -17,6 +17,8 @@ HEADLINES = {  # each with its name in pages.py
     "Trace a common name": "/trace/ q=api",
     "Trace a name with only old results, 12% of all": "/trace/ q=legacy",
     "The same in the admin": "/admin/syncs/imageresult/ q=legacy",
+    "Inventory": "/inventory/",
+    "Inventory, a name with only old tags": "/inventory/ q=legacy",
     "Audit trail": "/audit/",
     "All jobs, in the admin": "/admin/jobs/taskrun/",
     "A batch of 100 runs": "/batches/{batch}/",

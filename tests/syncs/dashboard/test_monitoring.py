@@ -34,8 +34,13 @@ def test_health_names_a_lane_with_no_workers(client):
     add_cluster("sync"), add_cluster("short"), add_cluster("export", seen_at=NOON)
     reply = client.get("/healthz")
     assert (reply.status_code, reply.json()["status"]) == (200, "degraded")
-    assert reply.json()["lanes"] == {"sync": "alive", "export": "down", "short": "alive"}
-    add_cluster("export")
+    assert reply.json()["lanes"] == {
+        "sync": "alive",
+        "export": "down",
+        "verify": "down",
+        "short": "alive",
+    }
+    add_cluster("export"), add_cluster("verify")
     assert client.get("/healthz").json()["status"] == "ok"
 
 

@@ -12,8 +12,14 @@ def test_the_demo_runs_a_real_sync_apart_from_real_data(tmp_path):
     with Server(tmp_path / "log", ["demo", "--folder", demo], variables) as server:
         server.wait_to_say(r"admin, operator, auditor, viewer\. Their password: \S{12}")
         token = transship("token", "viewer", TRANSSHIP_DATA_DIR=demo).stdout.strip()
-        wait_for(lambda: server.api(token, "runs/1")[1]["finished_at"])
-        assert server.api(token, "runs/1")[1]["images"] == {
+        watched = f"runs/{server.api(token, 'runs?plan=shop+1.4+to+west')[1]['results'][0]['id']}"
+        wait_for(lambda: server.api(token, watched)[1]["finished_at"])
+        [drifted] = server.api(token, "tags?state=changed")[1]["results"]
+        assert drifted["reference"] == "oci:south/pay/2.0/web:2.0.0"
+        assert all(
+            each["previous_digest"] for each in server.api(token, "runs/2/images")[1]["results"]
+        )
+        assert server.api(token, watched)[1]["images"] == {
             "copied": 8,
             "unchanged": 0,
             "failed": 0,
