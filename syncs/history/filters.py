@@ -52,7 +52,11 @@ class ImageFilter(ListFilter[ImageResult]):
 
     def rows(self) -> QuerySet[ImageResult]:
         text = self.cleaned_data["q"]
-        return super().rows().filter(reduce(or_, ways_to_match(text)) if text else Q())
+        return (
+            super()
+            .rows()
+            .filter(reduce(or_, ways_to_match(text), _has_part(text)) if text else Q())
+        )
 
     def page(self, cursor: Cursor) -> list[ImageResult]:
         found = self._find(cursor)
@@ -67,23 +71,30 @@ class ImageFilter(ListFilter[ImageResult]):
             return self.fetch(in_order[: cursor.limit], cursor)
         # What is common fills a page from the nearest rows. For the rest, sorting is less work.
         ways = ways_to_match(text)
-        found = self.fetch(in_order[: self.RECENT], cursor, reduce(or_, ways))
+        found = self.fetch(in_order[: self.RECENT], cursor, reduce(or_, ways, _has_part(text)))
         if len(found) == cursor.limit:
             return found
-        first, *others = (self._best(way, cursor) for way in ways)
+        outcome = self.cleaned_data["outcome"]
+        indexed = Q(outcome__in=[outcome] if outcome else Outcome.values)  # each index starts so
+        by_part = Q(_has_part(text), Exact(Unindexed("outcome"), outcome) if outcome else Q())
+        first, *others = (self._best(way & indexed, cursor) for way in ways)
+        others += [self._best(by_part, cursor)] if digest_starts(text)[0] else []
         return self.fetch(first.union(*others), cursor)
 
     def _best(self, way: Q, cursor: Cursor) -> QuerySet[Any, Any]:
         """The ids of a page of those that match in this way, from its index alone."""
-        outcome, region = self.cleaned_data["outcome"], self.cleaned_data["region"]
+        region = self.cleaned_data["region"]
         rows = ImageResult.objects.alias(time=SORTED_TIME).filter(
             way,
             self.limits("time"),
             Exact(Unindexed("destination_region"), region) if region else Q(),
-            outcome__in=[outcome] if outcome else Outcome.values,
         )
         page = cursor.by_time(rows, "time").values("pk")[: cursor.limit]
         return ImageResult.objects.filter(pk__in=page).values("pk")  # a union's parts take no limit
+
+
+def _has_part(text: str) -> Q:
+    return Q(pk__in=parts_matching(text).values("result"))
 
 
 class TraceFilter(ImageFilter):

@@ -20,8 +20,6 @@ def ways_to_match(text: str) -> list[Q]:
     """A result matches if it meets any of these. Each is one stretch of one index."""
     starts, is_digest = digest_starts(text)
     ways = [way for start in starts for way in _beginning(DIGESTS, start)]
-    if starts:
-        ways.append(Q(pk__in=parts_matching(text).values("result")))
     if is_digest:
         return ways
     text = _tidy(text)

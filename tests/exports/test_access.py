@@ -9,7 +9,7 @@ from exports.models import Export
 from portal.audit.models import AuditEntry
 from tests.exports.making import content_of, made, start
 
-FOR_ALL = ["runs", "images", "output"]
+FOR_ALL = ["runs", "images", "inventory", "output"]
 MAY_READ = {
     "Viewer": FOR_ALL,
     "Operator": FOR_ALL,

@@ -42,7 +42,7 @@ def test_values_work_as_people_type_them(api):
         ({"start": "yesterday"}, "start", "not a date"),
         ({"end": "2025-02-30"}, "end", "not a date"),
         ({"start": "03/04/2025"}, "start", "4 March or 3 April"),
-        ({"log_type": "secrets"}, "log_type", "runs, images, output, audit, logins"),
+        ({"log_type": "secrets"}, "log_type", "runs, images, inventory, output, audit, logins"),
         ({"format": "pdf"}, "format", "xlsx, csv, jsonl"),
         ({"timezone": "../etc/passwd"}, "timezone", "not a time zone"),
         ({"filters": {"colour": "red"}}, "filters", "no filter 'colour'"),

@@ -7,8 +7,10 @@ import pytest
 
 from exports.formats import FORMATS, xlsx
 from exports.logs import LOG_TYPES
+from syncs.models import Tag
 from tests.exports.making import add_history, add_lines, add_run
 from tests.exports.readers import read_xlsx, rows_of, workbook, written
+from tests.site.setup import add_region
 from tests.syncs.history.records import digest_of
 
 pytestmark = pytest.mark.django_db
@@ -22,11 +24,15 @@ def expected(run):
             *(AT, run, "商店/1.4 from east to west", "succeeded"),
             *("1 copied, 0 unchanged, 0 failed.", "", "east", "west", "alice", "api", ""),
             *("2026-03-10T20:00:01+08:00", "2026-03-10T20:01:31.500000+08:00", 90.5),
-            *(0, 1, 0, 0, 5_000_000_000, 0, ""),
+            *(0, 1, 0, 0, 5_000_000_000, 0, "", 0, 0),
         ],
         "images": [
             *(AT, run, "alice", "copied", "east", "east.test/shop/1.4/api:v1"),
             *("west", "west.test/shop/1.4/api:v1", DIGEST, DIGEST, "", 1234, ""),
+        ],
+        "inventory": [
+            *(AT, "west", "west.test/shop/api:v1", "in_place", DIGEST),
+            *(run, "alice", DIGEST, AT, ""),
         ],
         "output": [AT, run, 1, "info", "复制 api"],
         "audit": [
@@ -49,7 +55,13 @@ def as_cell(value, format):
 @pytest.mark.parametrize("log_type", LOG_TYPES)
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_log_reads_back_in_every_format(log_type, format):
-    values = expected(add_history().pk)[log_type]
+    run = add_history()
+    Tag.objects.create(
+        **{"registry": add_region("west"), "path": "shop/api:v1", "state": "in_place"},
+        **{"digest": DIGEST, "found_digest": DIGEST, "at": AT, "checked_at": AT},
+        **{"run": run, "actor": "alice"},
+    )
+    values = expected(run.pk)[log_type]
     if format != "jsonl":
         values = [as_cell(value, format) for value in (*values, 8)]
     (row,) = rows_of(log_type, format, "Asia/Shanghai", end="2026-03-10")
