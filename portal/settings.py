@@ -240,8 +240,10 @@ RUN_PAGES = {
 PERIODIC_TASKS = [
     "syncs.plans.schedules.fire_due",
     "syncs.drift.verifications.verify_due",
+    "syncs.history.pruning.prune",
     "exports.expiry.remove_expired",
 ]  # run each minute
+KEEP_OUTPUT_DAYS = number("TRANSSHIP_KEEP_OUTPUT_DAYS", 0, least=0)  # 0: for ever
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)
 JOB_LEASE_SECONDS = number("TRANSSHIP_LEASE_SECONDS", 15, least=3)
 

@@ -13,6 +13,7 @@ from tool.protocol.spec import RegistrySettings
 from tool.units import parse_size
 
 DEFAULT_TIMEOUT = 3600
+MAX_DESTINATIONS = 100
 MAX_TIMEOUT = 7 * 24 * 3600
 
 
@@ -48,6 +49,8 @@ def clean_path(text: str) -> str:
 
 
 def check_route(source: Location, destinations: list[Location], *, prefix: bool = True) -> None:
+    if len(destinations) > MAX_DESTINATIONS:
+        raise ValidationError(f"A sync can have up to {MAX_DESTINATIONS} destinations.")
     for number, destination in enumerate(destinations):
         if destination == source:
             raise ValidationError(f"{source} is both the source and a destination.")

@@ -5,11 +5,10 @@ import time
 import uuid
 from collections.abc import Iterator
 from datetime import timedelta
-from pathlib import PurePosixPath
 
 from django.conf import settings
 from django.db import Error, connection
-from django.db.models import F, Q
+from django.db.models import Count, F, Max, Q, Sum
 from django.db.models.functions import Now
 from django.db.models.lookups import GreaterThan
 from django_q.brokers.orm import ORM
@@ -19,8 +18,12 @@ from django_q.models import OrmQ
 from portal.jobs import queue
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Pause, Status, TaskRun
+from portal.jobs.paths import PathSet
 
 logger = logging.getLogger(__name__)
+# Workers that waited as long for the database could not renew their leases. Those that are alive
+# get a moment to say so, which costs their runs no attempt.
+LONG_WAIT, GRACE = 0.5, 2  # seconds
 
 
 def extend_lease(entry: Q) -> bool:
@@ -30,12 +33,17 @@ def extend_lease(entry: Q) -> bool:
 
 class LeaseBroker(ORM):  # type: ignore[misc]
     cluster_id: uuid.UUID | None = None
+    _stalled: object = None  # the state of the queue when nothing in it could start
+    _reclaim_from = 0.0
 
     def dequeue(self) -> list[tuple[int, str]]:
         try:
             # Looks first without the lock, so that an idle lane writes nothing.
-            if any(self._due()):
+            if self._is_any_due():
+                asked = time.monotonic()
                 with queue.locked():
+                    if time.monotonic() - asked > LONG_WAIT:
+                        self._reclaim_from = time.monotonic() + GRACE
                     if leased := self._lease_next():
                         return leased
         except Error as error:
@@ -64,12 +72,26 @@ class LeaseBroker(ORM):  # type: ignore[misc]
         return []
 
     def _reclaim(self, run: TaskRun) -> None:
-        if run.is_leased():
-            return  # renewed at the last moment
+        if run.is_leased() or time.monotonic() < self._reclaim_from:
+            return
         if run.status == Status.RUNNING:
             queue.settle(run, queue.crashed(run, "its worker died or lost the database"))
         else:
             queue.settle(run, Verdict(Status.WAITING, "No worker took it up; trying again."))
+
+    def _is_any_due(self) -> bool:
+        """Compares the paths of waiting runs only when something in the queue has changed."""
+        lane, live = self.list_key, Q(lock__gt=Now())
+        entries = OrmQ.objects.filter(key=lane).aggregate(
+            all=Count("pk"), last=Max("pk"), locked=Count("lock"), live=Sum("pk", filter=live)
+        )
+        if not entries["all"]:
+            return False
+        leased = list(TaskRun.objects.leased().order_by("pk").values_list("pk", "locked_paths"))
+        state = entries, leased, Pause.objects.filter(lane=lane).exists()
+        if state != self._stalled:
+            self._stalled = None if any(self._due()) else state
+        return not self._stalled
 
     def _due(self) -> Iterator[int]:
         """Runs whose lease has lapsed; then those that may start now, oldest first."""
@@ -86,22 +108,3 @@ class LeaseBroker(ORM):  # type: ignore[misc]
             if pk in free and not earlier.overlap(locked_paths):
                 yield pk
             earlier.add(locked_paths)
-
-
-class PathSet:
-    """A set of paths, each of which stands for all that is below it too."""
-
-    def __init__(self) -> None:
-        self._paths: set[PurePosixPath] = set()
-        self._above: set[PurePosixPath] = set()
-
-    def add(self, locked_paths: list[str]) -> None:
-        for path in map(PurePosixPath, locked_paths):
-            self._paths.add(path)
-            self._above.update(path.parents)
-
-    def overlap(self, locked_paths: list[str]) -> bool:
-        return any(
-            path in self._above or not self._paths.isdisjoint([path, *path.parents])
-            for path in map(PurePosixPath, locked_paths)
-        )

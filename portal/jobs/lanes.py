@@ -11,11 +11,11 @@ from django_q.models import OrmQ
 
 from portal.audit.trail import record
 from portal.jobs import queue
-from portal.jobs.broker import PathSet
 from portal.jobs.callers import require
 from portal.jobs.kinds import job_for
 from portal.jobs.models import Cluster, Pause, Status, TaskRun
 from portal.jobs.pages import page_for
+from portal.jobs.paths import PathSet
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,7 @@ class TaskRun(models.Model):
 
     progress = models.JSONField(default=dict)
     line_count = models.PositiveIntegerField(default=0)
+    pruned = models.BooleanField(default=False, help_text="Its output was removed for its age.")
     revision = models.PositiveIntegerField(default=0, help_text="Rises when results change.")
     request = models.JSONField(default=dict, help_text="What it was asked to do. No secrets.")
 
@@ -110,7 +111,12 @@ class TaskRun(models.Model):
         verbose_name = "run"
         default_permissions = ["view"]
         permissions = [("manage_queue", "Can pause lanes and cancel runs")]
-        indexes = filter_indexes("kind", "status", "trigger", "actor", order=["-id"])
+        indexes = [
+            *filter_indexes("kind", "status", "trigger", "actor", order=["-id"]),
+            models.Index(
+                fields=["created_at"], condition=models.Q(pruned=False), name="runs_to_prune"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Run {self.pk}"

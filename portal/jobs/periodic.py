@@ -1,7 +1,5 @@
 """Periodic tasks. django-q2's scheduler runs them each minute, once for all hosts."""
 
-import logging
-
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
@@ -10,15 +8,13 @@ from django_q.models import Schedule
 
 from portal.jobs import queue
 
-logger = logging.getLogger(__name__)
-
 
 def schedule() -> None:
     every_minute = {
         "schedule_type": Schedule.MINUTES,
         "minutes": 1,
         "next_run": timezone.now().replace(second=0, microsecond=0),
-        # Run in the scheduler's own transaction: a task needs no free worker and can't be lost.
+        # Run by the scheduler itself, so that a task needs no free worker.
         "kwargs": "q_options={'sync': True}",
     }
     with queue.locked():
@@ -26,9 +22,6 @@ def schedule() -> None:
 
 
 def run_all() -> None:
+    """Waits for the scheduler's transaction to end, so that each task makes short ones."""
     for task in settings.PERIODIC_TASKS:
-        try:
-            with transaction.atomic():
-                import_string(task)()
-        except Exception:  # one that is broken must not hold up the others
-            logger.exception("%s failed", task)
+        transaction.on_commit(import_string(task), robust=True)  # one that fails stops no other

@@ -31,7 +31,7 @@ STORE_EVERY = 0.1  # seconds, as are the next three
 CHECK_CANCEL_EVERY = 0.25
 RENEW_EVERY = 1
 GRACE_BEFORE_KILL = 1.5
-MAX_BACKLOG = 5000
+MAX_BACKLOG = 1000
 
 halt = Flag()  # stop now and requeue; each cluster puts its own here before it forks
 
@@ -143,6 +143,10 @@ def _judge_exit(run: TaskRun, exit_status: int, output: OutputBuffer) -> Verdict
     if exit_status < 0:
         return queue.crashed(run, f"its process was killed by signal {-exit_status}")
     if exit_status == os.EX_TEMPFAIL:  # how a child says that renewals stopped
+        if connection.vendor == "sqlite":  # which is never away, only locked by ourselves
+            return Verdict(
+                Status.WAITING, "The database was busy for too long. It resumes by itself."
+            )
         return queue.crashed(run, "its worker could not renew the lease in time")
     if output.finished:
         job = job_for(run)

@@ -37,6 +37,7 @@ def verify_due(now: datetime | None = None) -> None:
     now = now or timezone.now()
     written = Exists(Tag.objects.listed().filter(registry__region=OuterRef("pk")))
     for region in Region.objects.filter(verify_due__lte=now).annotate(written=written):
-        if region.written:
-            verify_region(region, SCHEDULER)
-        Region.objects.filter(pk=region.pk).update(verify_due=region.verification_after(now))
+        with queue.locked():
+            this = Region.objects.filter(pk=region.pk, verify_due=region.verify_due)
+            if this.update(verify_due=region.verification_after(now)) and region.written:
+                verify_region(region, SCHEDULER)

@@ -110,5 +110,7 @@ def list_images(
 ) -> QuerySet[Any]:
     """For a verification: the tags that were not in place. `previous_digest` is what they had."""
     run = visible_run(request, run_id)
-    images = run.images.all() if isinstance(run, SyncRun) else run.previewed.all()
+    if isinstance(run, SyncRun):
+        return run.results(outcome or "")
+    images = run.previewed.all()
     return images.filter(outcome=outcome) if outcome else images

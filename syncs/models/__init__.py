@@ -2,7 +2,7 @@ from syncs.models.credentials import Credential
 from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
-from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
+from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck, ReleaseLine
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
 from syncs.models.verifications import Verification
@@ -22,6 +22,7 @@ __all__ = [
     "Region",
     "Registry",
     "ReleaseCheck",
+    "ReleaseLine",
     "RunRegion",
     "SyncPlan",
     "SyncRun",

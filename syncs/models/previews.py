@@ -34,6 +34,7 @@ class PreviewImage(ImageRow):
         constraints = [
             models.UniqueConstraint(fields=["run", "destination"], name="one_preview_a_destination")
         ]
+        indexes = [models.Index(fields=["run", "source"])]
 
 
 class LeftOut(models.Model):
@@ -56,6 +57,9 @@ class ReleaseCheck(TaskRun):
 
     registry = models.ForeignKey(Registry, models.SET_NULL, "+", null=True)
     release = models.CharField(max_length=255, db_index=True)
+    # Kept up as it runs, so that its page need not read every finding.
+    regions_behind = models.JSONField(default=list)
+    troubles = models.JSONField(default=dict, help_text="Why each region could not be read.")
 
     class Meta:
         default_permissions = ()
@@ -67,3 +71,18 @@ class ReleaseCheck(TaskRun):
     @property
     def version(self) -> str:
         return self.release.rpartition("/")[2]
+
+
+class ReleaseLine(models.Model):
+    """One image of a check, by which its findings are paged."""
+
+    run = models.ForeignKey(TaskRun, models.CASCADE, "release_lines", db_index=False)
+    source = models.CharField(max_length=700)
+    is_behind = models.BooleanField(default=False)  # in some region, or not known to be in sync
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["run", "source"], name="one_line_an_image")]
+
+    def __str__(self) -> str:
+        return self.source

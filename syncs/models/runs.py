@@ -1,9 +1,11 @@
 """The history of syncs. It keeps the names of regions and plans as text, and so outlives them."""
 
+from datetime import datetime
 from functools import cached_property
+from typing import Any, Self
 
 from django.db import models
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, Q, Sum, Value
 
 from portal.history.indexes import SearchField, filter_indexes
 from portal.jobs.models import TaskRun
@@ -18,6 +20,9 @@ class SyncRun(TaskRun):
     follows = models.ForeignKey(TaskRun, models.PROTECT, "followers", null=True)
     relation = models.CharField(max_length=10, blank=True)  # to the run that it follows
     undoes = models.ForeignKey("self", models.PROTECT, "undos", null=True)
+    # One that changed nothing shares the rows of an earlier run with the same images.
+    fingerprint = models.CharField(max_length=64, null=True, db_index=True)  # noqa: DJ001
+    listed_by = models.ForeignKey("self", models.PROTECT, "+", null=True)
     due_at = models.DateTimeField(null=True)  # for which its plan's schedule fired
     source_region = models.CharField(max_length=60)
     destination_regions = models.TextField()
@@ -42,6 +47,14 @@ class SyncRun(TaskRun):
         constraints = [
             models.UniqueConstraint(fields=["due_at", "plan"], name="one_run_a_due_time")
         ]
+
+    def results(self, outcome: str = "") -> "models.QuerySet[ImageResult]":
+        """What became of each of its images, whether or not it has rows of its own."""
+        if not self.listed_by_id:
+            return self.images.filter(outcome=outcome) if outcome else self.images.all()
+        shared = UnchangedResult.objects.filter(run=self.listed_by_id)
+        rows = shared.annotate(confirmed_at=Value(self.finished_at))  # type: ignore[no-redef]
+        return rows if outcome in ("", Outcome.UNCHANGED) else rows.none()
 
     @property
     def started_by(self) -> str:
@@ -145,6 +158,27 @@ class ImageResult(ImageRow):
         """The digest that this copy took the tag from, if any."""
         moved = self.outcome == Outcome.COPIED and self.previous_digest != self.digest
         return self.previous_digest if moved else ""
+
+
+class UnchangedResult(ImageResult):
+    """An earlier run's row, as a later run that changed nothing would have had it."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        row = super().from_db(*args, **kwargs)
+        row.outcome, row.previous_digest = Outcome.UNCHANGED, row.digest
+        row.expected_digest, row.replaced_foreign = row.digest, False
+        row.bytes_sent = row.referrers_sent = 0
+        return row
+
+    def _confirm(self, at: datetime) -> None:
+        self.at = at
+
+    confirmed_at = property(fset=_confirm)
 
 
 class ImagePart(models.Model):

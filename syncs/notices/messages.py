@@ -58,12 +58,13 @@ def _report(sync: SyncRun | None, site: str) -> dict[str, Any]:
     if not sync:
         return {"message": "A test from Transship.", "url": f"{site}/"}
     failures_first = Case(When(outcome=Outcome.FAILED, then=0), default=1)
-    results = list(sync.images.order_by(failures_first, "pk").values(*RESULT_FIELDS)[:MOST_RESULTS])
+    rows = sync.results().order_by(failures_first, "pk")
+    results = [{name: getattr(row, name) for name in RESULT_FIELDS} for row in rows[:MOST_RESULTS]]
     lines = sync.lines.filter(number__gt=sync.line_count - LAST_LINES).order_by("number")
     return {
         **RunOut.from_orm(sync).model_dump(),
         "results": results,
-        "results_omitted": sync.images.count() - len(results),
+        "results_omitted": rows.count() - len(results),
         "output": list(lines.values_list("text", flat=True)),
         "url": site + sync.get_absolute_url(),
         "output_url": site + reverse("run_log", args=[sync.pk]),

@@ -17,8 +17,11 @@ logger = logging.getLogger(__name__)
 
 def fire_due(now: datetime | None = None) -> None:
     now = now or timezone.now()
-    with queue.locked():
-        for plan in SyncPlan.objects.filter(next_due__lte=now).order_by("next_due", "pk"):
+    due = SyncPlan.objects.filter(next_due__lte=now).order_by("next_due", "pk")
+    for plan_id in list(due.values_list("pk", flat=True)):
+        with queue.locked():  # for each plan, so that many on one minute hold up nothing else
+            if not (plan := due.filter(pk=plan_id).first()):
+                continue
             try:
                 _fire(plan)
             except ValidationError as error:

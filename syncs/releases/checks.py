@@ -3,13 +3,14 @@
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from portal.history.indexes import Unindexed
 from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, TaskRun
-from syncs.models import PreviewImage, Region, Registry, ReleaseCheck, SyncRun, Tag
+from syncs.models import Region, Registry, ReleaseCheck, SyncRun, Tag
+from syncs.models.inventory import UNLISTED, State
 from syncs.models.request import Endpoint, Mode, Selection, SyncRequest, Tags
 from syncs.runs.follow_ups import confirm
 from syncs.runs.submit import submit
@@ -37,13 +38,12 @@ def start_check(source: Registry, release: str, caller: Caller) -> TaskRun:
 
 def regions_behind(check: TaskRun) -> dict[str, bool]:
     """Each region that lacks something, and whether the product has gone there before."""
-    request, findings = SyncRequest.of(check), PreviewImage.objects.filter(run=check)
-    behind = set(findings.to_confirm(check).values_list("destination_region", flat=True).distinct())
+    request = SyncRequest.of(check)
+    behind = ReleaseCheck.objects.get(pk=check.pk).regions_behind
     product = request.source.path.rpartition("/")[0]
-    shipped = Tag.objects.filter(registry=OuterRef("pk"), path_key__prefix=f"{product}/")
-    users = set(
-        Registry.objects.filter(Exists(shipped.exclude(digest=""))).values_list("pk", flat=True)
-    )
+    tags = Tag.objects.filter(path_key__prefix=f"{product}/")
+    shipped = tags.exclude(state__in=[UNLISTED, State.UNKNOWN]).values_list(Unindexed("registry"))
+    users = {registry_id for (registry_id,) in shipped.distinct()}
     return {d.region: d.registry_id in users for d in request.destinations if d.region in behind}
 
 

@@ -1,4 +1,5 @@
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -36,11 +37,13 @@ def release_page(request: UserRequest) -> HttpResponse:
         )
     checks = ReleaseCheck.objects.filter(registry=registry, release=release)
     if check := checks.order_by("pk").last():
-        lines = matrix.matrix(check)
+        page = matrix.page_of(check, request.GET.get("page"))
         context |= {
-            "lines": lines,
+            "page": page,
+            "release_query": urlencode({name: request.GET[name] for name in form.fields}),
+            "lines": matrix.matrix(check, list(page)),
             "asked": SyncRequest.of(check),
-            "troubles": matrix.troubles(lines),
+            "troubles": check.troubles,
             "behind": regions_behind(check),
             "left_out": check.left_out.count(),
             "confirmed": check.followers.first(),

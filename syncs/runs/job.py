@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from portal.jobs.kinds import Verdict
@@ -14,7 +14,8 @@ from syncs.models.images import IN_PLACE, Outcome
 from syncs.notices.queueing import queue_notices
 from syncs.runs.request_job import SyncRequestJob
 from syncs.runs.results import SyncResults, first_failure
-from tool.protocol.events import Event, Finished, Selected
+from syncs.runs.unchanged import share_results
+from tool.protocol.events import Event, Finished, Image, Selected
 from tool.units import count
 
 
@@ -33,7 +34,7 @@ class SyncJob(SyncRequestJob):
         spec, progress = self.spec(selected=self.sync.selected), self.run.progress
         earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
-        return spec | {"earlier": earlier}
+        return spec | {"earlier": earlier, "log_unchanged": False}
 
     def record(self, events: list[Event]) -> None:
         SyncResults(self.run, self.request, events).store()
@@ -41,6 +42,21 @@ class SyncJob(SyncRequestJob):
             self.drop_paths_now_selected()
             SyncRun.objects.filter(pk=self.run.pk).update(selected=True)
         self.sync.count_results()
+        self._unlock_finished_registries(events)
+
+    def _unlock_finished_registries(self, events: list[Event]) -> None:
+        """So that a run which is slow in one region holds up nothing in the others."""
+        paths = self.run.locked_paths
+        hosts = {path.partition("/")[0] for path in paths}
+        ended = {e.destination.partition("/")[0] for e in events if isinstance(e, Image)}
+        unplaced = self.rows.exclude(outcome__in=IN_PLACE)
+        for host in ended & hosts if len(hosts) > 1 else ():
+            if not unplaced.filter(
+                Q(destination=host) | Q(destination__startswith=f"{host}/")
+            ).exists():
+                paths = [path for path in paths if path.partition("/")[0] != host]
+                self.run.locked_paths = paths
+                self.run.save(update_fields=["locked_paths"])
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         sync = self.sync
@@ -65,3 +81,4 @@ class SyncJob(SyncRequestJob):
         update_failures(sync, self.request)
         settle_later(sync)
         queue_notices(self.run)
+        share_results(sync)

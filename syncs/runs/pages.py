@@ -26,7 +26,7 @@ class SyncPage(RunPage):
 
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
-        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
+        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.results(), request)}
         return context | _next_steps(sync, asked) if sync.is_finished else context
 
 

@@ -107,7 +107,7 @@ class ImageCopier:
                 found=tag.found,
                 cause=CAUSES.get(type(error), ""),
             )
-            self._totals.emit(_with_text(result, self._job.dry_run))
+            self._totals.emit(_with_text(result, self._job))
 
         if error or not root:
             report(
@@ -178,9 +178,10 @@ async def _require(source: Repository, digest: str) -> None:
         raise SourceGoneError(f"The source no longer has {digest}. {error}") from None
 
 
-def _with_text(result: events.Image, dry_run: bool) -> events.Image:
+def _with_text(result: events.Image, job: JobSpec) -> events.Image:
+    dry_run = job.dry_run
     line = f"{result.outcome:<10} {result.source} -> {result.destination}"
-    if result.outcome == "skipped":
+    if result.outcome == "skipped" or (result.outcome == "unchanged" and not job.log_unchanged):
         return result
     if result.error:
         return result._replace(text=f"{line}: {result.error}", level="error")

@@ -132,6 +132,7 @@ class JobSpec(NamedTuple):
     cache: str
     blocks: dict[tuple[str, str], str]  # for a destination and a digest, why it may not go there
     skip_blocked: bool  # leave such images out, rather than fail them
+    log_unchanged: bool  # a line for each image that was in place
     earlier: EarlierAttempts
     tags: dict[Location, list[str]]  # to verify, by repository
     other_tags: bool  # also read the tags beside them
@@ -159,6 +160,7 @@ class JobSpec(NamedTuple):
             cache=fields.text("cache"),
             blocks={(to, digest): why for to, digest, why in fields.items("blocks")},
             skip_blocked=fields.flag("skip_blocked"),
+            log_unchanged=fields.flag("log_unchanged", True),
             earlier=EarlierAttempts(**fields.mapping("earlier")),
             tags={Location.parse(name): tags for name, tags in fields.mapping("tags").items()},
             other_tags=fields.flag("other_tags"),

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from exports.models import Export
 from portal.jobs.models import Batch, TaskRun
-from syncs.models import PreviewImage, Registry, ReleaseCheck
+from syncs.models import PreviewImage, Registry, ReleaseCheck, ReleaseLine
 from tests.benchmarks.portal.history import HOST, REGIONS, digest
 from tests.syncs.history.records import request_for
 
@@ -26,20 +26,39 @@ def add(owner):
         TaskRun.objects.create(kind="preview", **dry_run),
         ReleaseCheck.objects.create(kind="check", registry=east, release="shop/1.4", **dry_run),
     ):
-        PreviewImage.objects.bulk_create(_findings(run))
+        rows = PreviewImage.objects.bulk_create(_findings(run, IMAGES_A_RELEASE, REGIONS))
+        _add_lines(run, rows)
     file = {"log_type": "runs", "format": "csv", "rows": 1000, "size": 300_000}
     for _ in range(EXPORTS):
         expiry = now + timedelta(days=7)
         Export.objects.create(kind="export", title="Runs (CSV)", expires_at=expiry, **file, **ended)
 
 
-def _findings(run):
-    for n in range(IMAGES_A_RELEASE):
-        path = f"shop/1.4/service{n}:v7"
-        for region in REGIONS:
+def add_large_release(images, regions=49):
+    """The check of shop/9, as it stands while it runs."""
+    names = [f"region{n}" for n in range(regions)]
+    run = ReleaseCheck.objects.create(
+        **{"kind": "check", "status": "running", "trigger": "admin", "timeout": 600},
+        **{"registry": Registry.objects.get(region__name="east"), "release": "shop/9"},
+        request=request_for("shop/9", names, HOST).stored(),
+        regions_behind=names,
+    )
+    _add_lines(run, PreviewImage.objects.bulk_create(_findings(run, images, names, "shop/9")))
+
+
+def _add_lines(run, rows):
+    behind = {row.source: row.outcome != "unchanged" for row in rows}
+    lines = (ReleaseLine(run=run, source=each, is_behind=behind[each]) for each in behind)
+    ReleaseLine.objects.bulk_create(lines)
+
+
+def _findings(run, images, regions, release="shop/1.4"):
+    for n in range(images):
+        path = f"{release}/service{n}:v7"
+        for region in regions:
             yield PreviewImage(
                 run=run,
-                at=run.finished_at,
+                at=run.created_at,
                 source=f"registry.east.test/{path}",
                 destination=f"registry.{region}.test/{path}",
                 source_region="east",

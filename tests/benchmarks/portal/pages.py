@@ -82,7 +82,10 @@ def paths(runs):
         "/admin/jobs/taskrun/": job_filters | last_page,
         "/admin/syncs/imageresult/": _named("outcome=pending", "q=legacy", "q=api") | dates,
         "/api/v1/runs": sync_filters,
-        "/releases/": {"a release": "source_region=east&source_product=shop&source_version=1.4"},
+        "/releases/": {
+            "a release": "source_region=east&source_product=shop&source_version=1.4",
+            "a large release": "source_region=east&source_product=shop&source_version=9",
+        },
         "/runs/1/": {"a poll": f"{POLL}{runs * 2}&revision=0"},
         "/runs/2/": {"a poll": f"{POLL}48&revision=0"},
         "/runs/1/log/": {"the end": f"line={runs * 2}"} | _named("q=copied", "q=nothing"),

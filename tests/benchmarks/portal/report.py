@@ -24,6 +24,7 @@ HEADLINES = {  # each with its name in pages.py
     "A batch of 100 runs": "/batches/{batch}/",
     "A preview of 150 copies": "/runs/{preview}/",
     "A release of 30 images in six regions": "/releases/ a release",
+    "A release of 3,000 images in 50 regions": "/releases/ a large release",
     "A run of 48 lines": "/runs/2/",
     "The longest run": "/runs/1/",
     "Its poll": "/runs/1/ a poll",

@@ -41,6 +41,7 @@ def populate(runs, administrator):
     """All that the pages show, but for the regions east and west."""
     history.fill(runs)
     other_jobs.add(administrator)
+    other_jobs.add_large_release(max(runs * 3 // 100, 20))
     for name in ("mirror", *(f"plan{n}" for n in range(100))):
         add_plan(name)
 

@@ -16,6 +16,7 @@ MOST_QUERIES = 20  # with the session, the user and their permissions
 GROWTH = 5
 FOLLOW_THE_DATA = {  # docs/performance.md says why
     "/metrics",
+    "/inventory/ q=base&outcome=copied",
     "/runs/1/log/ q=nothing",
 }
 

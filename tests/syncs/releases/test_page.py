@@ -1,5 +1,9 @@
+import html
+import re
+
 from portal.jobs.models import TaskRun
 from syncs.models import PreviewImage, Registry, ReleaseCheck, SyncRun
+from tests.benchmarks.portal.other_jobs import add_large_release
 from tests.site.setup import add_region, sync_release, work
 from tests.support import images
 
@@ -130,3 +134,21 @@ def test_every_tag_that_was_shipped_is_compared(east, west, signed_in):
         "web:v2": ["missing"],
     }
     assert page.context["check"].left_out.filter(source__endswith="web:v1").exists()
+
+
+def test_it_is_paged_with_what_is_behind_first(east, west, signed_in, monkeypatch):
+    monkeypatch.setattr("syncs.releases.matrix.LINES_A_PAGE", 2)
+    sync_release()
+    west.push("shop/1.4/web", "v1", images.image("other"))
+    client = signed_in("Operator")
+    page = check(client)
+    assert list(states(page)) == ["web:v1", "api:v1"]
+    following = html.unescape(re.search(r'href="([^"]*page=2)"', page.text)[1])
+    assert list(states(client.get(f"/releases/{following}"))) == ["cart:v1"]
+
+
+def test_a_large_release_makes_a_small_page(regions, signed_in):
+    add_large_release(60)
+    page = signed_in("Operator").get(PAGE.replace("1.4", "9"))
+    assert len(page.content) < 300_000
+    assert "1 to 12 of 60" in page.text

@@ -85,3 +85,15 @@ def test_after_a_cancel_the_record_matches_the_registry(start_server, east, slow
     copied = run.images.filter(outcome="copied").values_list("destination", flat=True)
     assert sorted(each.rpartition(":")[2] for each in copied) == sorted(slow_west.tags("many/app"))
     assert (run.copied + run.skipped, run.failed) == (150, 0)
+
+
+def test_a_slow_region_holds_up_only_itself(
+    start_server, east, big, west, start_registry, start_relay
+):
+    add_region("cn", start_registry(relay=start_relay(round_trip=0, bandwidth=20_000)))
+    start_server("workers", "sync")
+    both = start_release(dst_region="west cn")
+    hotfix, behind_it = start_release(), start_release(dst_region="cn")
+    assert finished(hotfix).status == "succeeded"
+    statuses = TaskRun.objects.filter(pk__in=[both.pk, behind_it.pk]).order_by("pk")
+    assert [run.status for run in statuses] == ["running", "waiting"]
