@@ -93,6 +93,12 @@ class RegistryClient:
                 # The registry checked the bytes against the digest when it took them.
                 self._call("HEAD", repository, f"blobs/{blob['digest']}", {200})
 
+    def send(self, method, path, body, headers):
+        with self._lock:
+            self._connection.request(method, path, body, headers)
+            response = self._connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+
     def _referrer_entries(self, repository, digest):
         listing = self.manifest(repository, digest.replace(":", "-"))
         return listing["manifests"] if listing else []
@@ -104,9 +110,8 @@ class RegistryClient:
         if reply.status == 202:
             upload = urlsplit(reply.headers["Location"])
             path = upload.path.removeprefix(f"/v2/{repository}/")
-            self._call(
-                "PUT", repository, f"{path}?{upload.query}&digest={blob.digest}", {201}, blob.data
-            )
+            query = f"{upload.query}&digest={blob.digest}".lstrip("&")
+            self._call("PUT", repository, f"{path}?{query}", {201}, blob.data)
         self._blob_homes[blob.digest] = repository
 
     def _call(self, method, repository, path, expected, body=None, kind=None, mount_from=None):
@@ -116,10 +121,7 @@ class RegistryClient:
             "User-Agent": USER_AGENT,
             **self._authorize({repository, mount_from or repository}),
         }
-        with self._lock:
-            self._connection.request(method, f"/v2/{repository}/{path}", body, headers)
-            response = self._connection.getresponse()
-            reply = Reply(response.status, response.headers, response.read())
+        reply = self.send(method, f"/v2/{repository}/{path}", body, headers)
         assert reply.status in expected, (
             f"{method} {repository}/{path} gave {reply.status}: {reply.body.decode()}"
         )

@@ -10,10 +10,14 @@ import pytest
 
 INSTALL = {
     "chromium": "apt-get install chromium",
+    "cosign": "micromamba install -c conda-forge cosign",
     "crane": "micromamba install -c conda-forge crane",
     "docker-registry": "apt-get install docker-registry",
+    "gitea": "micromamba install -c conda-forge gitea",
+    "helm": "micromamba install -c conda-forge kubernetes-helm",
     "initdb": "apt-get install postgresql",
     "nginx": "apt-get install nginx",
+    "oras": "micromamba install -c conda-forge oras",
     "skopeo": "apt-get install skopeo",
     "time": "apt-get install time",
 }
@@ -33,15 +37,29 @@ def require(program):
     return path
 
 
+def run_client(program, *arguments, home, check=True, **variables):
+    """Run a registry client in `home`, where it finds Docker's config.json and nothing of ours."""
+    result = subprocess.run(
+        [require(program), *arguments],
+        cwd=home,
+        env={"HOME": str(home), "DOCKER_CONFIG": str(home), **variables},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert not (check and result.returncode), result.stderr
+    return result
+
+
 @contextmanager
-def running(command, **streams):
+def running(command, **options):
     """Run a server, with an empty environment, until the block or this process ends."""
     process = subprocess.Popen(
         ["/bin/sh", "-c", WHILE_STDIN_IS_OPEN, "sh", *command],
         stdin=subprocess.PIPE,
         env={},
         start_new_session=True,
-        **streams,
+        **options,
     )
     try:
         yield
