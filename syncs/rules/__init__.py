@@ -1,0 +1,1 @@
+"""Who may ship what, and the rules of regions."""

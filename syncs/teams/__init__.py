@@ -1,0 +1,1 @@
+"""Managing teams, and the evidence of who holds which right."""
