@@ -4,4 +4,5 @@ import syncs.drift.admin
 import syncs.history.admin
 import syncs.notices.admin
 import syncs.plans.admin
-import syncs.registries.admin  # noqa: F401
+import syncs.registries.admin
+import syncs.teams.admin  # noqa: F401

@@ -1,5 +1,6 @@
 """The tool's checks, as Django's errors. The rules themselves live in the tool, once."""
 
+from tool.oci.keys import read_keys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -14,6 +15,7 @@ from tool.units import parse_size
 
 DEFAULT_TIMEOUT = 3600
 MAX_TIMEOUT = 7 * 24 * 3600
+MAX_REASON_LENGTH = 500
 
 
 @contextmanager
@@ -75,3 +77,17 @@ def validate_ca_bundle(pem: str) -> None:
     if not holds_certificates(pem):
         message = "This is not a certificate in PEM form (-----BEGIN CERTIFICATE-----)."
         raise ValidationError(message)
+
+
+def clean_reason(text: str) -> str:
+    """One line, as it goes into logs and notices."""
+    reason = " ".join(text.split())
+    if len(reason) > MAX_REASON_LENGTH or not reason.isprintable():
+        raise ValidationError({"reason": f"Use up to {MAX_REASON_LENGTH} printable characters."})
+    return reason
+
+
+def clean_public_keys(text: str) -> str:
+    """In one form, so that the same keys are never taken for a change."""
+    with tool_errors():
+        return "".join(key.pem for key in read_keys(text)) if text.strip() else ""

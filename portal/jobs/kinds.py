@@ -24,6 +24,7 @@ class Verdict:
     message: str
     delay: float = 0
     concluded: bool = False  # the child got to its end
+    hold: bool = False  # it waits outside the queue, locking no path, until it is released
 
     @classmethod
     def of_exit(cls, exit_status: int, message: str) -> "Verdict":

@@ -80,6 +80,7 @@ class TaskRun(models.Model):
     trigger = models.CharField(max_length=10, choices=Trigger)
     actor = models.CharField("started by", max_length=150, blank=True)
     actor_id = models.BigIntegerField(null=True)
+    token = models.CharField(max_length=100, null=True, help_text="Its name.")  # noqa: DJ001
     cancelled_by = models.CharField(max_length=150, blank=True)
 
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -130,6 +131,11 @@ class TaskRun(models.Model):
     @property
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
+
+    @property
+    def is_held(self) -> bool:
+        """It waits for a person, and not for a worker."""
+        return self.status == Status.WAITING and self.queue_entry_id is None
 
     @property
     def is_young(self) -> bool:

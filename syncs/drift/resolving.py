@@ -4,6 +4,7 @@ Both take each tag's id with the digest that the operator saw there, so that nei
 change that nobody has looked at.
 """
 
+from syncs.rules.access import Access
 from collections.abc import Mapping
 
 from django.core.exceptions import ValidationError
@@ -27,6 +28,7 @@ def restore(seen: Seen, caller: Caller) -> TaskRun:
     caller.require("syncs.start_sync", "restore tags")
     with queue.locked():
         chosen = _as_seen(seen)
+        Access.of(caller).require_tags(chosen)
         left_out = tuple(
             Omission(
                 source=str(tag), reason=f"It is {_state_of(tag)}: there is nothing to restore."
@@ -55,6 +57,7 @@ def accept(seen: Seen, reason: str, caller: Caller) -> None:
     caller.require("syncs.start_sync", "accept drift")
     if not (reason := reason.strip()):
         raise ValidationError({"reason": "Say why this is accepted."})
+    Access.of(caller).require_tags(_as_seen(seen))
     inventory = InventoryUpdate([(tag.registry_id, tag.path) for tag in _as_seen(seen)])
     for tag in _as_seen(seen):  # again, now that nothing else can change them
         if not tag.can_be_accepted:

@@ -1,5 +1,6 @@
 """Starting a region's verification, on request or by its schedule."""
 
+from syncs.rules.access import Access
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef
@@ -18,6 +19,8 @@ TIMEOUT = 6 * 3600
 def verify_region(region: Region, caller: Caller, *, deep: bool = False) -> TaskRun:
     """Compares the region with the inventory. One that waits to do the same is returned instead."""
     caller.require("syncs.start_sync", "verify regions")
+    if not (access := Access.of(caller)).ships_to(region):
+        raise queue.Forbidden(f"{access.holder} has no grant to {region}.")
     run = Verification(
         kind="verify",
         title=f"Verify {region}{', with every blob' if deep else ''}",

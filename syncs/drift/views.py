@@ -1,3 +1,5 @@
+from itertools import islice
+from syncs.rules.access import Access
 from typing import Any
 
 from django import forms
@@ -41,7 +43,8 @@ def resolve_drift(request: UserRequest) -> HttpResponse:
     def page() -> HttpResponse:
         wanted = TagFilter(request.GET)
         tags = wanted.rows().filter(state__in=DRIFT) if wanted.is_valid() else Tag.objects.none()
-        shown = list(tags.select_related("registry__region").order_by("path")[: MAX_TAGS + 1])
+        found = tags.select_related("registry__region").order_by("path").iterator()
+        shown = list(islice(filter(Access.of_user(request.user).may_change, found), MAX_TAGS + 1))
         context: dict[str, Any] = {"title": "Resolve drift", "form": form, "filter": wanted}
         context |= {"tags": shown[:MAX_TAGS], "more": len(shown) > MAX_TAGS}
         context["ticked"] = form.seen() if form.is_bound else [tag.pk for tag in shown]

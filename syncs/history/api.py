@@ -57,7 +57,7 @@ class ImageOut(ModelSchema):
         fields = [
             *("source", "destination", "source_region", "destination_region", "source_digest"),
             *("digest", "previous_digest", "outcome", "bytes_sent", "error", "at"),
-            *("expected_digest", "cause", "referrers_sent"),
+            *("expected_digest", "cause", "referrers_sent", "signer", "approver"),
         ]
 
 

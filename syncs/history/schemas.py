@@ -7,7 +7,7 @@ from ninja import Field, Schema
 
 from portal.jobs.lanes import wait_reason
 from portal.jobs.models import Status, TaskRun, Trigger
-from syncs.models import LeftOut, PreviewImage, SyncRun, Verification
+from syncs.models import Approval, LeftOut, PreviewImage, SyncRun, Verification
 from syncs.models.images import Outcome
 from syncs.models.request import Mode, SyncRequest
 
@@ -25,6 +25,15 @@ class LeftOutEntry(Schema):
     reason: str
 
 
+class ApprovalOut(Schema):
+    region: str = Field(alias="region_name")
+    state: Approval.State
+    expires_at: datetime
+    decided_by: str
+    decided_at: datetime | None
+    reason: str = Field(alias="comment")
+
+
 class RunOut(Schema):
     id: int
     kind: str = Field(description="sync, preview, check or verify.")
@@ -34,6 +43,7 @@ class RunOut(Schema):
     plan: str = Field(description="Its name at the time.")
     taskid: str = ""
     actor: str
+    token: str | None = Field(description="The name of the API token that asked for it.")
     trigger: Trigger
     batch_id: int | None
     origin_id: int | None = Field(description="The first run, if this one repeats or retries it.")
@@ -75,6 +85,12 @@ class RunOut(Schema):
 class RunDetail(RunOut):
     age: float | None = Field(description="Seconds since it finished: how old a preview is.")
     left_out: list[LeftOutEntry] = Field(description=f"The first {LEFT_OUT_SHOWN}, with why.")
+    reason: str = Field(description="The reason or ticket of whoever asked.")
+    approvals: list[ApprovalOut] = Field([], description="One for each region that asks for it.")
+
+    @staticmethod
+    def resolve_reason(run: TaskRun) -> str:
+        return str(run.request.get("reason", ""))
 
     @staticmethod
     def resolve_message(run: TaskRun) -> str:

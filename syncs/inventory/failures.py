@@ -1,5 +1,6 @@
 """Failed syncs that still need somebody. One is open until its images are in place."""
 
+from syncs.rules.access import Access
 from django.db import transaction
 
 from portal.audit.trail import record
@@ -53,5 +54,6 @@ def _close_paths_selected_from(sync: SyncRun, request: SyncRequest) -> None:
 @transaction.atomic
 def dismiss(sync: SyncRun, caller: Caller) -> None:
     caller.require("syncs.start_sync", "dismiss failures")
+    Access.of(caller).require(SyncRequest.of(sync))
     if sync.open_failures.all().delete()[0]:
         record("dismiss", sync, actor=caller.user, details={"title": sync.title})

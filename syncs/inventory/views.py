@@ -1,3 +1,5 @@
+from django.db import transaction
+from syncs.rules.access import Access
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -27,6 +29,7 @@ def tag_page(request: UserRequest, tag_id: int) -> HttpResponse:
     tag = get_object_or_404(Tag.objects.select_related("registry__region"), pk=tag_id)
     changes = Paginator(tag.changes.order_by("-pk"), ROWS_A_PAGE).get_page(request.GET.get("page"))
     context = {"title": tag.path, "tag": tag, "changes": changes, "blocks": tag.blocks.all()}
+    context["may_change"] = Access.of_user(request.user).may_change(tag)
     return render(request, "inventory/tag.html", context)
 
 
@@ -42,8 +45,9 @@ def blocks_page(request: UserRequest) -> HttpResponse:
 def lift_blocks(request: UserRequest) -> HttpResponse:
     ids = [text for text in request.POST.getlist("ids") if text.isdecimal() and len(text) < 18]
     blocks = Block.objects.filter(pk__in=ids).select_related("tag__registry")
-    for block in blocks:
-        lift(block, Caller(request.user, Trigger.ADMIN))
+    with transaction.atomic():
+        for block in blocks:
+            lift(block, Caller(request.user, Trigger.ADMIN))
     if blocks:
         messages.success(request, f"Blocks lifted: {len(blocks)}.")
     else:

@@ -1,3 +1,5 @@
+from syncs.models.approvals import Approval
+from syncs.models.teams import Grant, Team
 from syncs.models.credentials import Credential
 from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
@@ -8,9 +10,11 @@ from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
 from syncs.models.verifications import Verification
 
 __all__ = [
+    "Approval",
     "Block",
     "Credential",
     "Destination",
+    "Grant",
     "ImagePart",
     "ImageResult",
     "Inspection",
@@ -27,5 +31,6 @@ __all__ = [
     "SyncRun",
     "Tag",
     "TagChange",
+    "Team",
     "Verification",
 ]

@@ -25,6 +25,8 @@ class Cause(models.TextChoices):
     CONFLICT = "conflict"
     BLOCKED = "blocked"
     GONE = "gone"
+    UNSIGNED = "unsigned"
+    IMMUTABLE = "immutable"
 
 
 class ImageRow(models.Model):
@@ -51,6 +53,8 @@ class ImageRow(models.Model):
     expected_digest = models.CharField(max_length=135, null=True)  # noqa: DJ001
     pinned = models.BooleanField(null=True)  # it came with the request, and was not selected
     cause = models.CharField(max_length=10, choices=Cause, null=True)  # noqa: DJ001
+    # The fingerprint of the key that signed it, where its region asks for one.
+    signer = models.CharField(max_length=71, null=True)  # noqa: DJ001
     bytes_sent = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
     at = models.DateTimeField("time")

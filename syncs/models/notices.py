@@ -1,3 +1,5 @@
+from syncs.models.registries import Region
+from syncs.models.teams import Team
 from django.db import models
 
 from portal.encryption import CiphertextField
@@ -29,6 +31,20 @@ class NoticeTarget(models.Model):
         "report drift",
         default=False,
         help_text="Also when a verification finds new drift, or cannot read a region.",
+    )
+    approvals = models.BooleanField(
+        "report requests for approval",
+        default=True,
+        help_text="An approval that is skipped in an emergency is always reported.",
+    )
+    teams = models.ManyToManyField(
+        Team,
+        blank=True,
+        related_name="+",
+        help_text="Only what concerns these teams. None: every team.",
+    )
+    regions = models.ManyToManyField(
+        Region, blank=True, related_name="+", help_text="Only what goes to these. None: all."
     )
     enabled = models.BooleanField(default=True)
     portal_url = models.TextField(

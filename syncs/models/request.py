@@ -153,6 +153,7 @@ class Follows(Frozen):
 class PlanLink(Frozen):
     id: int | None  # None if the plan was deleted before requests held its key
     name: str
+    team_id: int | None = None
 
 
 class SyncRequest(Frozen):
@@ -167,6 +168,7 @@ class SyncRequest(Frozen):
     plan: PlanLink | None = None
     follows: Follows | None = None
     taskid: str = ""  # the caller's own key
+    reason: str = ""  # or a ticket, for whoever approves it
     due_at: datetime | None = None  # the time for which its plan's schedule fired
     undoes: int | None = None  # a run
     # These two are stored as the run's rows, and not in its request.

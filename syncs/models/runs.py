@@ -23,6 +23,7 @@ class SyncRun(TaskRun):
     destination_regions = models.TextField()
     taskid = models.CharField(max_length=200, blank=True, help_text="The caller's own key.")
     selected = models.BooleanField(default=False, help_text="Its images and digests are chosen.")
+    reviewing = models.BooleanField(null=True, help_text="It is finding what must be approved.")
     copied = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
@@ -33,7 +34,7 @@ class SyncRun(TaskRun):
 
     class Meta:
         default_permissions = ["view"]
-        permissions = [("start_sync", "Can start syncs")]
+        permissions = [("start_sync", "Can start syncs"), ("approve_sync", "Can approve any sync")]
         indexes = [
             models.Index(fields=["plan_name", "-taskrun_ptr"], name="runs_by_plan_name"),
             models.Index(fields=["plan", "-taskrun_ptr"], name="runs_by_plan"),
@@ -121,6 +122,7 @@ class ImageResult(ImageRow):
     # These two are null in rows from before the inventory.
     replaced_foreign = models.BooleanField(null=True)  # a digest that Transship had not put there
     referrers_sent = models.PositiveIntegerField(null=True)
+    approver = models.CharField(max_length=150, null=True)  # noqa: DJ001
 
     # For searching: "shop/1.4/api:v1" is a path, and "api:v1" a name.
     source_path = ReferencePart(of="source", max_length=400)

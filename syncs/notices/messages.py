@@ -8,11 +8,11 @@ from django.db.models import Case, When
 from django.urls import reverse
 
 from portal.jobs.models import Status
-from syncs.history.schemas import RunOut
-from syncs.models import SyncRun, Verification
+from syncs.history.schemas import ApprovalOut, RunOut
+from syncs.models import Approval, SyncRun, Verification
 from syncs.models.images import Outcome
 from syncs.models.notices import Notice
-from tool.units import format_duration, format_size
+from tool.units import count, format_duration, format_size
 
 MOST_RESULTS = 1000
 LAST_LINES = 50
@@ -21,6 +21,7 @@ MOST_CHARACTERS = 500  # of one message or error in chat
 RESULT_FIELDS = (
     *("source", "destination", "source_region", "destination_region"),
     *("source_digest", "digest", "previous_digest", "outcome", "bytes_sent", "error"),
+    "signer",
 )
 TONES = {"succeeded": "success", "failed": "failure", "cancelled": "warning"}
 
@@ -29,6 +30,8 @@ def for_programs(notice: Notice, site: str) -> str:
     """A webhook's body."""
     if notice.verify_run:
         body = _drift_report(notice.verify_run, site)
+    elif notice.sync and (event := notice.request.get("event")):
+        body = _approval_report(event, notice.sync, site)
     else:
         body = {"type": "sync.finished" if notice.sync else "test", **_report(notice.sync, site)}
     return json.dumps(body | {"timestamp": notice.created_at}, cls=DjangoJSONEncoder)
@@ -37,6 +40,8 @@ def for_programs(notice: Notice, site: str) -> str:
 def for_people(notice: Notice, site: str) -> dict[str, str]:
     if notice.verify_run:
         return _drift_message(notice.verify_run, site)
+    if notice.sync and (event := notice.request.get("event")):
+        return _approval_message(event, notice.sync, site)
     if not (sync := notice.sync):
         body = f"Finished syncs will be reported here.\n{site}/"
         return {"title": "A test from Transship", "body": body, "tone": "info"}
@@ -68,6 +73,35 @@ def _report(sync: SyncRun | None, site: str) -> dict[str, Any]:
         "url": site + sync.get_absolute_url(),
         "output_url": site + reverse("run_log", args=[sync.pk]),
     }
+
+
+def _approval_report(event: str, sync: SyncRun, site: str) -> dict[str, Any]:
+    approvals = sync.approvals.exclude(state=Approval.State.NOT_NEEDED)
+    changes = sync.previewed.filter(outcome__in=["new", "changed"]).order_by("pk")
+    return {
+        "type": event,
+        "id": sync.pk,
+        "title": sync.title,
+        "actor": sync.started_by,
+        "reason": sync.request.get("reason", ""),
+        "approvals": [ApprovalOut.from_orm(each).model_dump() for each in approvals],
+        "changes": changes.count(),
+        "results": list(changes.values(*RESULT_FIELDS)[:MOST_RESULTS]),
+        "url": site + sync.get_absolute_url(),
+    }
+
+
+def _approval_message(event: str, sync: SyncRun, site: str) -> dict[str, str]:
+    report = _approval_report(event, sync, site)
+    regions = ", ".join(each["region"] for each in report["approvals"])
+    if skipped := event == "approval.skipped" and sync.approvals.filter(state="skipped").first():
+        title = f"Approval for {regions} skipped in an emergency: {sync.title}"
+        said = f"{skipped.decided_by}: {skipped.comment}"
+    else:
+        title = f"Approval needed for {regions}: {sync.title}"
+        said = f"{sync.started_by} asks to change {count(report['changes'], 'image')}."
+    body = "\n".join(filter(None, [said, report["reason"], report["url"]]))
+    return {"title": title, "body": body, "tone": "warning"}
 
 
 def _drift_report(run: Verification, site: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A sync: hands the tool its job, and keeps what it reports of each image."""
 
+from syncs.runs import review
 from typing import Any
 
 from django.db.models import QuerySet
@@ -30,12 +31,19 @@ class SyncJob(SyncRequestJob):
         return ImageResult.objects.filter(run_id=self.run.pk)
 
     def prepare(self) -> dict[str, Any]:
+        if review.start_attempt(self.sync, self.request):
+            return review.Review(self.run).prepare()
         spec, progress = self.spec(selected=self.sync.selected), self.run.progress
+        withheld = review.withheld(self.run)
+        spec["images"] = [each for each in spec["images"] if each["destination"] not in withheld]
         earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
         return spec | {"earlier": earlier}
 
     def record(self, events: list[Event]) -> None:
+        if self.sync.reviewing:
+            review.Review(self.run).record(events)
+            return
         SyncResults(self.run, self.request, events).store()
         if any(isinstance(event, Selected) for event in events):
             self.drop_paths_now_selected()
@@ -44,6 +52,8 @@ class SyncJob(SyncRequestJob):
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         sync = self.sync
+        if sync.reviewing:
+            return review.Review(self.run).conclude(finished, exit_status)
         summary = f"{sync.copied} copied, {sync.unchanged} unchanged, {sync.failed} failed."
         if foreign := self.rows.filter(replaced_foreign=True).count():
             summary += f" Replaced {count(foreign, 'digest')} that Transship had not put there."
@@ -57,6 +67,8 @@ class SyncJob(SyncRequestJob):
         return Verdict(Status.FAILED, finished.error or f"{summary} {cause}")
 
     def on_finished(self, concluded: bool) -> None:
+        super().on_finished(concluded)
+        review.close(self.sync)
         pending = self.rows.filter(outcome=Outcome.PENDING)
         pending.filter(writing=True).update(outcome=Outcome.UNSETTLED, at=timezone.now())
         pending.update(outcome=Outcome.SKIPPED, at=timezone.now())

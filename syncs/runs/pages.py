@@ -1,6 +1,10 @@
 """The pages of syncs and previews."""
 
-from typing import Any
+from django.contrib.auth.models import User
+from django.template.loader import render_to_string
+from syncs.rules.access import Access
+from syncs.rules.approvers import decidable_by, pending, why_not_decide, why_not_skip
+from typing import Any, cast
 
 from django.core.paginator import Paginator
 from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
@@ -17,7 +21,23 @@ LEFT_OUT_SHOWN = 200
 ORDER = ["failed", "unsettled", "pending", "skipped", "changed", "new", "copied"]
 
 
-class SyncPage(RunPage):
+class RequestPage(RunPage):
+    """A team's members may do with a run what their grants would have let them start."""
+
+    def may_start(self, user: User) -> bool:
+        if not user.has_perm("syncs.start_sync"):
+            return False
+        access = Access.of_user(user)
+        return access.is_site_wide or access.allows(SyncRequest.of(self.run))
+
+    def may_view(self, user: User) -> bool:
+        return super().may_view(user) or self.may_start(user)
+
+    def may_cancel(self, user: User) -> bool:
+        return super().may_cancel(user) or self.may_start(user)
+
+
+class SyncPage(RequestPage):
     label = "Sync"
     permission = "syncs.view_syncrun"
     template = "syncs/run_results.html"
@@ -27,10 +47,32 @@ class SyncPage(RunPage):
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
         context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
-        return context | _next_steps(sync, asked) if sync.is_finished else context
+        if sync.attempts and (approvals := list(sync.approvals.all())):
+            context["approvals"] = approvals
+        if sync.is_held:
+            context |= _listing(self.run, sync.previewed.all(), request)
+        if sync.is_finished:
+            context |= _next_steps(sync, asked)
+            context["may_start"] = self.may_start(cast(User, request.user))
+        return context
+
+    def prompt(self, request: HttpRequest) -> str:
+        if not self.run.is_held:
+            return ""
+        user, asked = cast(User, request.user), SyncRequest.of(self.run)
+        context = {
+            "run": self.run,
+            "asked": asked,
+            "counts": PreviewImage.objects.filter(run=self.run).counts(),
+            "pending": pending().filter(run=self.run.pk).prefetch_related("region__approvers"),
+            "mine": decidable_by(user).filter(run=self.run.pk),
+            "why_not": why_not_decide(user, self.run),
+            "may_skip": not why_not_skip(user, asked),
+        }
+        return render_to_string("approvals/prompt.html", context, request)
 
 
-class PreviewPage(RunPage):
+class PreviewPage(RequestPage):
     label = "Preview"
     permission = "syncs.view_registry"
     template = "syncs/preview_results.html"
@@ -47,6 +89,7 @@ class PreviewPage(RunPage):
             "to_send": images.aggregate(total=Sum("bytes_sent", default=0))["total"],
             "to_confirm": PreviewImage.objects.to_confirm(self.run).count(),
             "confirmed": self.run.followers.first(),
+            "may_start": self.may_start(cast(User, request.user)),
         }
 
 

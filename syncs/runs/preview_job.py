@@ -37,6 +37,7 @@ class PreviewJob(SyncRequestJob):
         return Verdict(Status.SUCCEEDED, f"{summary}. Nothing was written.")
 
     def on_finished(self, concluded: bool) -> None:
+        super().on_finished(concluded)
         if not concluded:  # so that half a selection is never confirmed
             delete_findings(self.run)
 

@@ -1,5 +1,6 @@
 """What a sync and its dry run share."""
 
+from syncs.rules.checks import check_again, record_refused_start, rules_for_tool
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -27,11 +28,14 @@ class SyncRequestJob(ToolJob):
 
     def spec(self, *, selected: bool) -> dict[str, Any]:
         request = self.request
+        registries = self.registries(request.endpoints)
+        check_again(self.run, request)
         if not selected:
             self.run.left_out.filter(pinned=False).delete()
         spec = {
             **request.options.stored(),
-            "registries": self.registries(request.endpoints),
+            "registries": registries,
+            **rules_for_tool(request),
             **work_left(request, self.rows, selected=selected),
             "blocks": self._blocks(),
             "skip_blocked": self.run.trigger == Trigger.SCHEDULE,
@@ -40,6 +44,9 @@ class SyncRequestJob(ToolJob):
         if request.purpose != Purpose.COPY:
             _add_fallbacks(spec)
         return spec
+
+    def on_finished(self, concluded: bool) -> None:
+        record_refused_start(self.run)
 
     def drop_paths_now_selected(self) -> None:
         """A path that a retry selects from again has a row only until its images have theirs."""

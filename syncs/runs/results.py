@@ -49,6 +49,7 @@ class Results(Generic[Row]):
         match event:
             case Chosen():
                 row.source_digest = event.source_digest or row.source_digest
+                row.signer = event.signer or None
                 row.outcome, row.error, row.cause = Outcome.PENDING, "", None
             case Unresolved():
                 row.subject = Subject.PREFIX if event.prefix else Subject.REPOSITORY

@@ -48,6 +48,13 @@ def withheld(run: TaskRun) -> set[str]:
     return set(run.previewed.filter(outcome=Outcome.FAILED).values_list("destination", flat=True))
 
 
+def close(sync: SyncRun) -> None:
+    """Call when a sync ends."""
+    sync.approvals.filter(state=Approval.State.PENDING).update(state=Approval.State.WITHDRAWN)
+    if sync.reviewing:  # half a review was shown to nobody
+        sync.previewed.all().delete()
+
+
 class Review(PreviewJob):
     def prepare(self) -> dict[str, Any]:
         self.rows.delete()

@@ -1,5 +1,7 @@
 """The one way to make a sync or a preview: for the admin, pages, API, commands and schedules."""
 
+from syncs.rules.access import Access
+from syncs.rules.checks import check_request
 from collections.abc import Iterable
 from typing import Any
 
@@ -57,6 +59,7 @@ def record_skipped(request: SyncRequest, caller: Caller, reason: str) -> None:
 def _check(request: SyncRequest, caller: Caller) -> None:
     caller.require("syncs.start_sync", VERBS[request.mode])
     request.check_route()
+    check_request(request, Access.of(caller, request))
 
 
 def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
