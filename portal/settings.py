@@ -65,6 +65,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+CSRF_FAILURE_VIEW = "portal.ui.pages.form_expired"
 
 SIGN_IN_COOL_OFF_MINUTES = number("TRANSSHIP_SIGN_IN_COOL_OFF_MINUTES", 15)
 AUTHENTICATION_BACKENDS = [
@@ -87,12 +88,12 @@ AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only b
     "auth.User": ["last_login", "date_joined", "is_staff"],
     "portal.ApiToken": ["digest", "created_at", "last_used_on"],
     "syncs.Credential": [],
-    "syncs.Destination": [],
     "syncs.NoticeTarget": ["portal_url"],
     "syncs.Region": [],
     "syncs.Registry": [],
     "syncs.SyncPlan": ["next_due"],
 }
+AUDITED_PARTS = {"syncs.Destination": "plan"}  # each with the field that names its owner
 
 # The site
 
@@ -163,6 +164,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "apprise": {"propagate": False},  # it logs the URLs that it refuses, secrets and all
         "axes": {"level": "ERROR"},
         "django": {"level": "ERROR"},
         "portal": {"level": "INFO"},

@@ -1,22 +1,24 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
-from portal.accounts.forms import NewUserForm, UserForm
+from portal.accounts.forms import LOCKED_OUT, NewUserForm, UserForm
 from portal.accounts.roles import ADMINISTRATOR
+from portal.ui.admin import RecordAdmin
 from portal.ui.admin_filters import titled
 
 admin.site.unregister([Group, User])  # the roles are fixed: portal/accounts/roles.py
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin[User]):
+class UserAdmin(auth_admin.UserAdmin[User], RecordAdmin[User]):
     form = UserForm
     add_form = NewUserForm
     list_display = ["username", "full_name", "roles", "is_active", "last_login"]
@@ -41,6 +43,15 @@ class UserAdmin(auth_admin.UserAdmin[User]):
         form: Any = super().get_form(request, obj, **kwargs)  # a new class for each request
         form.editor = request.user
         return form
+
+    def user_change_password(
+        self, request: HttpRequest, id: str, form_url: str = ""
+    ) -> HttpResponse:
+        disables = request.POST.get("usable_password") == "false"
+        if disables and self.get_object(request, id) == request.user:
+            messages.error(request, LOCKED_OUT)
+            return redirect(request.path)
+        return super().user_change_password(request, id, form_url)
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)

@@ -8,6 +8,9 @@ from django.utils.html import format_html
 
 from portal.accounts.roles import ADMINISTRATOR, DESCRIPTIONS
 from portal.accounts.tokens import ApiToken
+from portal.ui.forms import RecordForm
+
+LOCKED_OUT = "You would lock yourself out. Ask another administrator."
 
 
 class SignInForm(AuthenticationForm):
@@ -43,7 +46,9 @@ class TokenForm(forms.Form):
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
         if ApiToken.objects.filter(user=self.user, name=name).exists():  # as after a reload
-            raise ValidationError("You already have a token of that name.")
+            raise ValidationError(
+                "You already have a token of that name. If you did not copy it, revoke it below."
+            )
         return name
 
 
@@ -61,11 +66,11 @@ class RolesField(forms.ModelMultipleChoiceField[Group]):
         return format_html("{} <small>{}</small>", obj.name, DESCRIPTIONS.get(obj.name, ""))
 
 
-class NewUserForm(AdminUserCreationForm[User]):
+class NewUserForm(RecordForm[User], AdminUserCreationForm[User]):
     groups = RolesField()
 
 
-class UserForm(UserChangeForm[User]):
+class UserForm(RecordForm[User], UserChangeForm[User]):
     groups = RolesField()
     password = None  # type: ignore[assignment]
     editor: User
@@ -76,11 +81,19 @@ class UserForm(UserChangeForm[User]):
             roles = [*self.initial.get("groups", []), Group.objects.get(name=ADMINISTRATOR)]
             self.initial["groups"] = list(dict.fromkeys(roles))
 
+    def clean_username(self) -> str:
+        """Signing in ignores letter case, so names must differ by more."""
+        name: str = self.cleaned_data["username"]
+        others = User.objects.filter(username__iexact=name).exclude(pk=self.instance.pk)
+        if name != self.instance.username and others.exists():
+            raise self.instance.unique_error_message(User, ["username"])
+        return name
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         if "groups" in data:
             administers = data["groups"].filter(name=ADMINISTRATOR).exists()
             if self.instance == self.editor and not (administers and data["is_active"]):
-                raise ValidationError("You would lock yourself out. Ask another administrator.")
+                raise ValidationError(LOCKED_OUT)
             self.instance.is_superuser &= administers
         return super().clean() or data

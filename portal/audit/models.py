@@ -1,11 +1,38 @@
 """People and things are named as text, so that the record outlives them."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
 
 from portal.history.indexes import SearchField, filter_indexes
+
+
+class Subject(models.Model):
+    """Something that entries are about, with every name that it has had. Runs have none."""
+
+    key = models.CharField(max_length=100, unique=True)
+    names = models.TextField(help_text="In lower case, a line each.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.key
+
+    @staticmethod
+    def names_of(*records: models.Model) -> dict[str, str]:
+        """Each record's name, by a key that outlasts it."""
+        return {f"{record._meta.label_lower}:{record.pk}": str(record) for record in records}
+
+    @classmethod
+    def known_as(cls, key: str, name: str) -> Self:
+        subject, _ = cls.objects.get_or_create(key=key, defaults={"names": name.lower()})
+        if name.lower() not in subject.names.split("\n"):
+            subject.names += f"\n{name.lower()}"
+            subject.save()
+        return subject
 
 
 class AuditEntry(models.Model):
@@ -21,6 +48,7 @@ class AuditEntry(models.Model):
     subject_key = SearchField(of="subject", max_length=SUBJECT_KEY_LENGTH)
     url = models.CharField(max_length=200, blank=True, help_text="The subject's own page.")
     details = models.JSONField(default=dict, help_text='A change is {"from": ..., "to": ...}.')
+    about = models.ManyToManyField(Subject, help_text="Its subject, and what its details name.")
 
     class Meta:
         verbose_name_plural = "audit entries"
@@ -33,6 +61,16 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return " ".join(filter(None, [self.action, self.kind, self.subject]))
+
+    @staticmethod
+    def kind_of(record: models.Model) -> str:
+        base = [type(record), *record._meta.get_parent_list()][-1]._meta  # any kind of run is a run
+        return "role" if base.label == "auth.Group" else str(base.verbose_name)
+
+    @classmethod
+    def history_of(cls, records: Iterable[models.Model]) -> models.QuerySet[Self]:
+        links = cls.about.through.objects.filter(subject__key__in=Subject.names_of(*records))
+        return cls.objects.filter(pk__in=links.values("auditentry"))
 
     @property
     def details_in_words(self) -> list[tuple[str, str]]:

@@ -18,11 +18,13 @@ def log_success(request: HttpRequest, user: User, **kwargs: Any) -> None:
 
 
 @receiver(user_login_failed)
-def log_failure(request: HttpRequest, credentials: dict[str, str], **kwargs: Any) -> None:
+def log_failure(request: HttpRequest | None, credentials: dict[str, str], **kwargs: Any) -> None:
+    if request is None:  # code that checks a password is not a sign-in
+        return
     # This runs before django-axes counts the attempt, so the flag is from earlier ones.
     throttled = getattr(request, "axes_locked_out", False)
     outcome = SignIn.Outcome.THROTTLED if throttled else SignIn.Outcome.FAILED
-    _log(request, known_name(credentials["username"]), outcome)
+    _log(request, known_name(credentials.get("username") or ""), outcome)
 
 
 def _log(request: HttpRequest, username: str, outcome: SignIn.Outcome) -> None:

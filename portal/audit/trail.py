@@ -2,16 +2,17 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
-from django.contrib.auth.models import Group, User
+from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.management import get_commands
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 
-from portal.audit.models import AuditEntry
+from portal.audit.models import AuditEntry, Subject
 from portal.server.addresses import client_address
 from portal.ui.middleware import Handler
 
@@ -37,8 +38,12 @@ def record(
     *,
     actor: User | str | None = None,
     details: Mapping[str, Any] | None = None,
+    also_about: Iterable[Mapping[str, str]] = (),
 ) -> AuditEntry:
-    """Notes that `action`, a verb such as "start", was done. `details` must hold no secret."""
+    """Notes that `action`, a verb such as "start", was done. `details` must hold no secret.
+
+    `also_about` takes `Subject.names_of` other records, whose history is to show the entry.
+    """
     entry = AuditEntry(action=action, subject=str(subject), via=_command())
     entry.details = json.loads(json.dumps(details or {}, default=str))
     if request := _request.get():
@@ -47,15 +52,19 @@ def record(
     if actor is not None:
         entry.actor = str(actor)
     if isinstance(subject, Model):
-        entry.kind = _kind(type(subject))
+        entry.kind = AuditEntry.kind_of(subject)
         entry.url = subject.get_absolute_url() if hasattr(subject, "get_absolute_url") else ""
     entry.save()
+    names = {pair for each in (_own_name(subject), *also_about) for pair in each.items()}
+    if names:
+        entry.about.add(*(Subject.known_as(key, name) for key, name in sorted(names)))
     return entry
 
 
-def _kind(model: type[Model]) -> str:
-    base = [model, *model._meta.get_parent_list()][-1]  # every kind of run is a run
-    return "role" if base is Group else str(base._meta.verbose_name)
+def _own_name(subject: Model | str) -> dict[str, str]:
+    if isinstance(subject, str):
+        return {subject: subject}
+    return Subject.names_of(subject) if subject._meta.label in settings.AUDITED_MODELS else {}
 
 
 def _command() -> str:

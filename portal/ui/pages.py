@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HTMX_STOP_POLLING
 from django_htmx.middleware import HtmxDetails
 
@@ -34,3 +35,15 @@ def whole_number(request: HttpRequest, name: str, default: int = 0) -> int:
     """A cursor or page number from the query string."""
     text = request.GET.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 18 else default
+
+
+def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """In place of Django's page for a failed CSRF check. Signing in outdates every open form."""
+    came_from = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(came_from, request.get_host())
+    context = {
+        "title": "Nothing was done",
+        "form_url": came_from if is_ours else "",
+        "wrong_address": reason.startswith(("Origin", "Referer")),
+    }
+    return render(request, "portal/form_expired.html", context, status=403)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
 from django.db import models, transaction
 
+from portal.audit.changes import one_change
 from portal.ui.validation import messages_by_field
 from syncs.models import Credential, Region, Registry, SyncPlan
 from syncs.plans.entries import save_entry, save_plan
@@ -23,10 +25,19 @@ from tool.protocol.fields import Fields
 
 PASSWORD_KEYS = ("password", "password_env", "password_file")
 
-Changes = dict[str, str]  # for each subject: "create", "update" or "keep"
+
+@dataclass
+class Change:
+    action: str = "keep"  # or "create" or "update"
+    consequences: list[str] = field(default_factory=list)
 
 
-def apply(document: object, folder: Path, *, dry_run: bool = False) -> Changes:
+Changes = dict[str, Change]  # by subject
+
+
+def apply(
+    document: object, folder: Path, *, dry_run: bool = False, confirmed: bool = False
+) -> Changes:
     """Applies all of it or, raising ConfigError, none. Files are named relative to `folder`.
 
     A key that an entry leaves out keeps its value, and nothing that it leaves out is deleted.
@@ -36,12 +47,15 @@ def apply(document: object, folder: Path, *, dry_run: bool = False) -> Changes:
         raise ConfigError("The file is empty. It takes credentials, regions and plans.")
     applier = _Applier(folder)
     with transaction.atomic():
-        for entry in sections.items("credentials"):
-            applier.credential(entry)
-        for entry in sections.items("regions"):
-            applier.region(entry)
-        for entry in sections.items("plans"):
-            applier.plan(entry)
+        with one_change():
+            for entry in sections.items("credentials"):
+                applier.credential(entry)
+            for entry in sections.items("regions"):
+                applier.region(entry)
+            for entry in sections.items("plans"):
+                applier.plan(entry)
+        if applier.unconfirmed and not (confirmed or dry_run):
+            raise ConfigError(" ".join([*applier.unconfirmed, "If you want that, add --yes."]))
         transaction.set_rollback(dry_run)
     return applier.changes
 
@@ -50,6 +64,7 @@ class _Applier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.changes: Changes = {}
+        self.unconfirmed: list[str] = []  # consequences that the file does not itself ask for
         self._entered: dict[tuple[int, str], str] = {}  # passwords, by credential and host
 
     def credential(self, entry: Any) -> None:
@@ -65,7 +80,10 @@ class _Applier:
             region = Region.objects.filter(name__iexact=name).first() or Region()
             with self._noting(f"region {region.name or name}", region):
                 save_entry(RegionForm, region, entry, name=region.name or name)
-            for registry in fields.items("registries"):
+            registries = fields.items("registries")
+            if sum(_default_first(each) == 0 for each in registries) > 1:
+                raise ConfigError("Only one of its registries can be the default.")
+            for registry in sorted(registries, key=_default_first):
                 self.registry(registry, region)
 
     def registry(self, entry: Any, region: Region) -> None:
@@ -74,6 +92,10 @@ class _Applier:
             host = normalize_host(host)
             stored = Registry.objects.filter(host=host).first() or Registry()
             values: dict[str, Any] = {"region": region.pk, "password": self._password(fields)}
+            if stored.pk or "plain_http" in entry:  # then an http:// before it decides nothing
+                values["host"] = host
+            if stored.pk and stored.region != region:  # it was the default of another region
+                values["is_default"] = fields.flag("is_default", False)
             if ca_file := fields.text("ca_file").strip():
                 values["ca_bundle"] = read_text(self.folder / ca_file)
             if name := fields.text("credential").strip():
@@ -82,8 +104,10 @@ class _Applier:
                 values["credential"] = credential.pk
             in_use: Any = values.get("credential", stored.credential_id)
             values["password"] = values["password"] or self._entered.get((in_use, host), "")
-            with self._noting(f"registry {host}", stored):
-                save_entry(RegistryForm, stored, entry, **values)
+            with self._noting(f"registry {host}", stored) as change:
+                found = save_entry(RegistryForm, stored, entry, **values)
+            change.consequences = list(found.values())
+            self.unconfirmed += [text for cause, text in found.items() if cause != "is_default"]
 
     def plan(self, entry: Any) -> None:
         with _entry("plan", entry, "name", PlanForm, "destinations") as (name, _):
@@ -103,13 +127,22 @@ class _Applier:
         return fields.text("password")
 
     @contextmanager
-    def _noting(self, subject: str, record: models.Model) -> Iterator[None]:
+    def _noting(self, subject: str, record: models.Model) -> Iterator[Change]:
         if subject in self.changes:
             raise ConfigError("It is in the file twice.")
         before = _state(record) if record.pk else None
-        yield
-        action = "create" if before is None else "keep" if before == _state(record) else "update"
-        self.changes[subject] = action
+        change = self.changes[subject] = Change()
+        yield change
+        if before != _state(record):
+            change.action = "update" if before else "create"
+
+
+def _default_first(entry: Any) -> int:
+    """A region's new default goes first, as the old one cannot step down until there is one."""
+    if not isinstance(entry, dict):
+        return 1
+    given = Fields(entry, "It", entry)
+    return 0 if given.flag("is_default", False) else 1 if given.flag("is_default", True) else 2
 
 
 @contextmanager
@@ -118,7 +151,7 @@ def _entry(
 ) -> Iterator[tuple[str, Fields]]:
     """Checks an entry's keys, and names the entry in any error from the block."""
     name = str(entry.get(key) or "").strip() if isinstance(entry, dict) else ""
-    known = dict.fromkeys([*(field for field in form.base_fields if field != "region"), *more_keys])
+    known = dict.fromkeys([*(each for each in form.base_fields if each != "region"), *more_keys])
     try:
         fields = Fields(entry, "It", known)
         if not name:
@@ -134,8 +167,8 @@ def _explain(error: ConfigError | ValidationError) -> str:
     if isinstance(error, ConfigError):
         return str(error)
     return " ".join(
-        message if field == NON_FIELD_ERRORS else f"{field}: {message}"
-        for field, messages in messages_by_field(error).items()
+        message if key == NON_FIELD_ERRORS else f"{key}: {message}"
+        for key, messages in messages_by_field(error).items()
         for message in messages
     )
 

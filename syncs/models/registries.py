@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Lower
 
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
@@ -43,8 +43,10 @@ class Region(models.Model):
         raise ValidationError(f"There is no region named {name[:60]!r}. Regions: {known}.")
 
     def default_registry(self) -> "Registry":
-        if registry := self.registries.order_by("-is_default", "pk").first():
+        if registry := self.registries.filter(is_default=True).first():
             return registry
+        if self.registries.exists():
+            raise ValidationError(f"Region {self} has no default registry. Mark one.")
         raise ValidationError(f"Region {self} has no registry yet.")
 
 
@@ -108,12 +110,15 @@ class Registry(models.Model):
     def __str__(self) -> str:
         return f"{self.region} · {self.host}"
 
+    @transaction.atomic
     def save(self, *args: Any, **kwargs: Any) -> None:
-        defaults = self.region.registries.filter(is_default=True).exclude(pk=self.pk)
-        for other in defaults if self.is_default else ():
+        """A region's only registry is its default, and it never has two."""
+        region = Region.objects.select_for_update().get(pk=self.region_id)
+        others = region.registries.exclude(pk=self.pk)
+        self.is_default = self.is_default or not others.exists()
+        for other in others.filter(is_default=True) if self.is_default else ():
             other.is_default = False
             models.Model.save(other)
-        self.is_default = not defaults.all().exists()
         super().save(*args, **kwargs)
 
     @property

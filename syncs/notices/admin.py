@@ -7,18 +7,20 @@ from django.urls import reverse
 
 from portal.jobs.last_runs import last_run_link, with_last_run
 from portal.jobs.redirects import submit_and_redirect
+from portal.ui.admin import RecordAdmin
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.notices.forms import TargetForm
 from syncs.notices.queueing import send_tests
 
 
 @admin.register(NoticeTarget)
-class NoticeTargetAdmin(admin.ModelAdmin[NoticeTarget]):
+class NoticeTargetAdmin(RecordAdmin[NoticeTarget]):
     form = TargetForm
     list_display = ["name", "kind", "when", "enabled", "last_notice"]
     list_filter = ["kind", "when", "enabled"]
     search_fields = ["name"]
     actions = ["send_test"]
+    form_actions = {"send_test": "Save and send a test"}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[NoticeTarget]:
         notices = Notice.objects.filter(target_id=OuterRef("pk"))

@@ -1,23 +1,19 @@
 """The only way in for a target's URL and secret. No error here repeats either."""
 
-import logging
 import warnings
 from urllib.parse import urlsplit
 
-from django import forms
 from django.core.exceptions import ValidationError
 
 from portal.encryption import encrypt
+from portal.ui.forms import RecordForm, SecretField
 from syncs.models.notices import NoticeTarget
 from syncs.notices.signing import PREFIX, key_of
-from syncs.registries.fields import SecretField
 
 LEAST_KEY_BYTES = 16
 
-logging.getLogger("apprise").disabled = True  # it logs the URLs that it refuses
 
-
-class TargetForm(forms.ModelForm[NoticeTarget]):
+class TargetForm(RecordForm[NoticeTarget]):
     new_url = SecretField(
         label="URL",
         help_text="A webhook's https://… address, or an Apprise URL such as slack://… or "
@@ -87,4 +83,7 @@ def _is_apprise_url(url: str) -> bool:
     warnings.filterwarnings("ignore", "'imghdr' is deprecated")  # one of its plugins imports that
     from apprise import Apprise  # only now, as it loads a hundred plugins
 
-    return Apprise().add(url)
+    try:
+        return Apprise().add(url)
+    except Exception:  # whose text and traceback would take the URL to the log
+        return False

@@ -15,7 +15,7 @@ from syncs import cron
 from syncs.models import Destination, SyncPlan, SyncRun
 from syncs.models.request import Mode
 from syncs.plans.forms import DestinationForm, DestinationFormSet, PlanForm
-from syncs.registries.buttons import SaveAndAct
+from syncs.registries.buttons import StartsRuns
 from syncs.runs.submit import submit
 
 
@@ -29,7 +29,7 @@ class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
 
 
 @admin.register(SyncPlan)
-class SyncPlanAdmin(SaveAndAct[SyncPlan]):
+class SyncPlanAdmin(StartsRuns[SyncPlan]):
     form = PlanForm
     inlines = [DestinationInline]
     list_display = ["name", "origin", "targets", "when", "last_run"]
@@ -39,6 +39,7 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
     ]
     search_fields = ["name", "source_path", "source__host", "destinations__path"]
     actions = ["sync_now", "sync_until_failure", "preview"]
+    form_actions = {"preview": "Save and preview", "sync_now": "Save and sync now"}
     readonly_fields = ["next_times"]
     save_as = True
     fieldsets = [

@@ -1,7 +1,6 @@
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Field, ModelSchema, Router, Status
@@ -90,7 +89,6 @@ def sync_plan(request: UserRequest, plan_id: int) -> Status[TaskRun]:
     return Status(202, submit([get_object_or_404(SyncPlan, pk=plan_id).request()], caller)[0])
 
 
-@transaction.atomic
 def _save(plan: SyncPlan, body: PlanIn) -> dict[str, Any]:
     save_plan(plan, body.model_dump(exclude_unset=True))
     return plan_entry(SyncPlan.objects.get(pk=plan.pk))

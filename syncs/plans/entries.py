@@ -1,25 +1,27 @@
 """Records to and from plain data, through the admin's forms. For `apply` and the API."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
-from django.db.models import Model
 
+from portal.audit.changes import one_change
+from portal.ui.forms import Record, RecordForm
 from syncs.models import Destination, Region, Registry, SyncPlan
 from syncs.models.plans import words
 from syncs.plans.forms import LISTS, PlanForm, check_destinations
 from syncs.validation import at_field, clean_path
 from tool.protocol.fields import Fields
 
-Record = TypeVar("Record", bound=Model)
-
 
 def save_entry(
-    form_class: type[forms.ModelForm[Record]], record: Record, entry: dict[str, Any], **ready: Any
-) -> None:
-    """A key that the entry leaves out keeps its value. `ready` holds values for the form as is."""
+    form_class: type[RecordForm[Record]], record: Record, entry: dict[str, Any], **ready: Any
+) -> dict[str, str]:
+    """A key that the entry leaves out keeps its value. `ready` holds values for the form as is.
+
+    Returns the consequences, which the caller must have confirmed before it commits.
+    """
     data, given = forms.model_to_dict(record), Fields(entry, "It", entry)
     for name, field in form_class.base_fields.items():
         if name in ready or name not in entry:
@@ -29,13 +31,14 @@ def save_entry(
         else:
             data[name] = entry[name] if isinstance(entry[name], int) else given.text(name)
     form = form_class(data | ready, instance=record)
-    if not form.is_valid():
+    if form.errors:
         raise ValidationError(form.errors.as_data())
     form.save()
+    return form.warnings
 
 
+@one_change()
 def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
-    """Call it in a transaction: a mistake in the destinations shows after the plan is saved."""
     given = Fields(entry, "It", entry)
     ready: dict[str, Any] = {key: "\n".join(given.texts(key)) for key in LISTS if key in entry}
     if source := given.text("source"):

@@ -4,9 +4,11 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
+from portal.ui.forms import RecordForm
 from portal.ui.time_zones import clean_zone
 from syncs.cron import clean_cron
 from syncs.models import Destination, Registry, SyncPlan
+from syncs.models.plans import words
 from syncs.registries.fields import PathField
 from syncs.validation import check_route
 
@@ -18,7 +20,7 @@ class RegistryChoice(forms.ModelChoiceField[Registry]):
         super().__init__(queryset.select_related("region"), **kwargs)  # each label names it
 
 
-class PlanForm(forms.ModelForm[SyncPlan]):
+class PlanForm(RecordForm[SyncPlan]):
     class Meta:
         model = SyncPlan
         fields = [
@@ -28,6 +30,12 @@ class PlanForm(forms.ModelForm[SyncPlan]):
         ]
         field_classes = {"source": RegistryChoice, "source_path": PathField}
         widgets = {name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS}
+
+    def clean(self) -> None:
+        super().clean()
+        for name in self.cleaned_data.keys() & LISTS:  # the same list, written otherwise
+            if words(self.cleaned_data[name]) == words(stored := getattr(self.instance, name)):
+                self.cleaned_data[name] = stored
 
     def clean_schedule(self) -> str:
         return clean_cron(self.cleaned_data["schedule"])

@@ -1,20 +1,23 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
 from portal.jobs.redirects import submit_and_redirect
 from portal.templatetags.portal import badge, moment
+from portal.ui.admin import RecordAdmin
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
-from syncs.registries.buttons import SaveAndAct
+from syncs.registries.buttons import StartsRuns
+from syncs.registries.defaults import needed_defaults
 from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
 from syncs.registries.inspection import inspect_registries
 from tool.oci.reference import LAYOUT
 
 TRUST_IN_WORDS = {SYSTEM_ROOTS: "TLS", UNVERIFIED: "TLS, unverified", PLAIN_HTTP: "Plain HTTP"}
+JUST_ENTERED = "just_entered_credential"  # in the session
 PROBLEMS = {
     "dns": "Name not found",
     "unreachable": "No answer",
@@ -24,7 +27,7 @@ PROBLEMS = {
 
 
 @admin.register(Region)
-class RegionAdmin(admin.ModelAdmin[Region]):
+class RegionAdmin(StartsRuns[Region]):
     form = RegionForm
     list_display = ["name", "description", "hosts"]
     list_filter = [("registries", admin.EmptyFieldListFilter)]
@@ -35,17 +38,20 @@ class RegionAdmin(admin.ModelAdmin[Region]):
 
     @admin.display(description="registries")
     def hosts(self, region: Region) -> str:
-        return ", ".join(registry.host for registry in region.registries.all())
+        registries = region.registries.all()
+        mark = " (default)" if len(registries) > 1 else ""
+        return ", ".join(each.host + mark * each.is_default for each in registries)
 
 
 @admin.register(Registry)
-class RegistryAdmin(SaveAndAct[Registry]):
+class RegistryAdmin(StartsRuns[Registry]):
     form = RegistryForm
     list_display = ["host", "region", "is_default", "credential", "protection", "last_test"]
     list_filter = ["region", "plain_http", "skip_verify"]
     list_select_related = ["region", "credential", "inspection"]
     search_fields = ["host", "region__name"]
     actions = ["test_connection"]
+    form_actions = {"test_connection": "Save and test connection"}
     fieldsets = [
         (None, {"fields": ["region", "host", "is_default"]}),
         ("Sign-in", {"fields": ["credential", "username", "password"]}),
@@ -57,6 +63,24 @@ class RegistryAdmin(SaveAndAct[Registry]):
         if obj and not self.has_change_permission(request, obj):
             return [self.fieldsets[0], *self.fieldsets[2:]]  # a reader is shown no sign-in
         return self.fieldsets
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)  # a new class for each request
+        form.just_entered = request.session.get(JUST_ENTERED)
+        return form
+
+    def save_model(self, request: HttpRequest, obj: Registry, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        request.session.pop(JUST_ENTERED, None)
+        if obj.is_default and not form.cleaned_data["is_default"]:
+            message = f"{obj.host} is the only registry of {obj.region}, so it is the default."
+            self.message_user(request, message)
+
+    def obstacles(self, records: list[Registry]) -> list[str]:
+        return needed_defaults(records)
+
+    def history_subjects(self, record: Registry) -> list[Model]:
+        return [record, record.credential] if record.credential else [record]
 
     @admin.display
     def protection(self, registry: Registry) -> str:
@@ -77,7 +101,7 @@ class RegistryAdmin(SaveAndAct[Registry]):
 
 
 @admin.register(Credential)
-class CredentialAdmin(admin.ModelAdmin[Credential]):
+class CredentialAdmin(RecordAdmin[Credential]):
     form = CredentialForm
     list_display = ["name", "host", "username", "helper"]
     list_filter = [("helper", admin.EmptyFieldListFilter), ("registry", admin.EmptyFieldListFilter)]
@@ -87,3 +111,9 @@ class CredentialAdmin(admin.ModelAdmin[Credential]):
         if obj and not self.has_change_permission(request, obj):
             return self.list_display
         return super().get_fields(request, obj)
+
+    def save_model(self, request: HttpRequest, obj: Credential, form: Any, change: bool) -> None:
+        """One that is made from a registry's form is entered for the TLS settings in that form."""
+        super().save_model(request, obj, form, change)
+        if form.cleaned_data["password"] and "_popup" in request.POST:
+            request.session[JUST_ENTERED] = obj.pk

@@ -21,14 +21,6 @@ class PathField(forms.CharField):
         return clean_path(super().to_python(value) or "")
 
 
-class SecretField(forms.CharField):
-    """Write-only: never filled in, by us or by the browser with the portal's own password."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        widget = forms.PasswordInput({"autocomplete": "new-password", "class": "vTextField"})
-        super().__init__(required=False, strip=False, max_length=65536, widget=widget, **kwargs)
-
-
 class RegionField(forms.CharField):
     """A region's name, cleaned to its default registry."""
 

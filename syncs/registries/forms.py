@@ -5,19 +5,21 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from portal.ui.forms import RecordForm, SecretField
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import SYSTEM_ROOTS
-from syncs.registries.fields import HostField, SecretField
+from syncs.registries import defaults
+from syncs.registries.fields import HostField
 from tool.oci.reference import LAYOUT
 
 
-class RegionForm(forms.ModelForm[Region]):
+class RegionForm(RecordForm[Region]):
     class Meta:
         model = Region
         fields = ["name", "description"]
 
 
-class CredentialForm(forms.ModelForm[Credential]):
+class CredentialForm(RecordForm[Credential]):
     password = SecretField(
         label="Password or token",
         help_text="Stored encrypted and never shown again. Leave empty to keep the stored one.",
@@ -55,7 +57,7 @@ class CredentialForm(forms.ModelForm[Credential]):
         return super().save(commit)
 
 
-class RegistryForm(forms.ModelForm[Registry]):
+class RegistryForm(RecordForm[Registry]):
     username = forms.CharField(
         label="User name",
         required=False,
@@ -67,6 +69,7 @@ class RegistryForm(forms.ModelForm[Registry]):
         help_text="Stored encrypted in the credential, and never shown again. "
         "A change of host, or to weaker TLS, takes entering it again.",
     )
+    just_entered: int | None = None  # a credential whose password this person has just typed
 
     class Meta:
         model = Registry
@@ -76,6 +79,15 @@ class RegistryForm(forms.ModelForm[Registry]):
         ]
         field_classes = {"host": HostField}
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored = Registry.objects.filter(pk=self.instance.pk).first()
+        if credential := self.instance.credential:
+            self.initial["username"] = credential.username
+
+    def consequences(self) -> dict[str, str]:
+        return defaults.consequences(self.stored, self.instance)
+
     def clean_ca_bundle(self) -> str:
         return "\n".join(self.cleaned_data["ca_bundle"].lstrip("\ufeff").splitlines())
 
@@ -84,14 +96,29 @@ class RegistryForm(forms.ModelForm[Registry]):
         data = self.cleaned_data
         if self.errors:
             return
+        self._check_default(data)
+        if str(self["host"].data).strip().lower().startswith("http://"):
+            data["plain_http"] |= not (data["skip_verify"] or data["ca_bundle"])
         if data["plain_http"] and (data["skip_verify"] or data["ca_bundle"]):
             raise ValidationError({"plain_http": "Plain HTTP has no certificate to check or skip."})
         if data["host"].startswith(LAYOUT) and (data["credential"] or data["password"]):
             raise ValidationError({"credential": "An OCI layout takes no credential."})
         self._check_sign_in(data, data["credential"])
 
+    def _check_default(self, data: dict[str, Any]) -> None:
+        if not (stored := self.stored):
+            return
+        moves = stored.region != data["region"]
+        if (moves or not data["is_default"]) and (needed := defaults.needed_defaults([stored])):
+            raise ValidationError({"region" if moves else "is_default": needed})
+
     def _check_sign_in(self, data: dict[str, Any], credential: Credential | None) -> None:
         known_name = credential.username if credential else ""
+        left_over = "credential" in self.changed_data and "username" not in self.changed_data
+        if left_over and (credential or not data["password"]):
+            data["username"] = ""  # it is the former credential's
+        if credential and (credential.pk, credential.host) == (self.just_entered, data["host"]):
+            data["password"] = data["password"] or credential.reveal().get("password", "")
         if data["password"]:
             if not (data["username"] or known_name):
                 raise ValidationError({"username": "Give the user name for this password."})

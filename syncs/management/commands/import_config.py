@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from portal.server.startup import prepare_database
-from syncs.config.apply import Changes, apply
+from syncs.config.apply import Change, Changes, apply
 from syncs.config.importing import Conversion
 from tool import config as syncer_files
 from tool.errors import ConfigError
@@ -42,7 +42,7 @@ class Command(BaseCommand):
             conversion = _convert(**options)
             changes = apply(conversion.document, Path(), dry_run=True)
             self._show(changes, conversion)
-            if all(action == "keep" for action in changes.values()):
+            if all(change.action == "keep" for change in changes.values()):
                 self.stdout.write("There is nothing to change.")
             elif dry_run:
                 self.stdout.write("Dry run: nothing was changed.")
@@ -55,8 +55,8 @@ class Command(BaseCommand):
             raise CommandError(f"{error}\nNothing was changed.") from None
 
     def _show(self, changes: Changes, conversion: Conversion) -> None:
-        for subject, action in (dict.fromkeys(conversion.kept, "keep") | changes).items():
-            self.stdout.write(f"{action:7}{subject}")
+        for subject, change in (dict.fromkeys(conversion.kept, Change()) | changes).items():
+            self.stdout.write(f"{change.action:7}{subject}")
             for note in conversion.notes.get(subject, []):
                 self.stdout.write(f"{'':9}{note}")
 

@@ -17,7 +17,7 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.utils import timezone
 
-from portal.audit.models import AuditEntry, SignIn
+from portal.audit.models import AuditEntry, SignIn, Subject
 from portal.jobs.models import OutputLine, TaskRun
 from syncs.models import ImageResult, RunRegion, SyncRun
 from tests.syncs.history.records import request_for
@@ -49,6 +49,7 @@ def fill(count):
         _insert(ImageResult, (image for run in runs for image in _images(run)))
         _insert(OutputLine, (line for run in runs for line in _lines(run)))
         _insert(AuditEntry, (entry for run in runs for entry in _entries(run)))
+        _link_entries()
         _insert(SignIn, (each for run in runs for each in _sign_ins(run)))
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), TABLES):
@@ -140,6 +141,13 @@ def _entries(run):
     ]:
         named = {"subject": subject, "subject_key": subject.lower(), "details": details}
         yield common | named | {"actor": actor, "action": action, "kind": kind}
+
+
+def _link_entries():
+    changes = list(AuditEntry.objects.filter(action="change").values_list("pk", "subject"))
+    ids = {name: Subject.known_as(name, name).pk for name in {name for _, name in changes}}
+    links = ({"auditentry_id": pk, "subject_id": ids[name]} for pk, name in changes)
+    _insert(AuditEntry.about.through, links)
 
 
 def _sign_ins(run):

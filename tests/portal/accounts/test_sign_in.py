@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from axes.models import AccessAttempt
+from django.contrib.auth import authenticate
 from django.core import serializers
 from django.db.models import F
 from django.test import Client
@@ -48,6 +49,29 @@ def test_five_failures_shut_out_that_name_at_that_address_for_a_while(url):
     assert attempt("bob").status_code == 200
     AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
     assert attempt(url=url).status_code == 302
+
+
+def test_a_new_password_ends_the_wait(ann, admin_client):
+    assert [attempt(password="no").status_code for _ in range(5)][-1] == 429
+    new = dict.fromkeys(["password1", "password2"], "kelp-Heron-4410")
+    admin_client.post(f"/admin/auth/user/{ann.pk}/password/", new)
+    assert attempt(password="kelp-Heron-4410").status_code == 302
+
+
+def test_signing_in_from_a_second_tab_offers_a_way_on():
+    browser = Client(enforce_csrf_checks=True)
+    token = str(browser.get("/login/").context["csrf_token"])
+    form = {"username": "ann", "password": PASSWORD, "csrfmiddlewaretoken": token}
+    assert browser.post("/login/", form).status_code == 302
+    second = browser.post("/login/", form, HTTP_REFERER="http://testserver/login/")
+    assert second.status_code == 403
+    assert "You are signed in as ann" in second.text
+    assert "Go to the overview" in second.text
+
+
+def test_a_failure_without_a_user_name_is_logged(rf):
+    assert authenticate(rf.post("/"), token="other kind") is None
+    assert log() == [("", "failed", "127.0.0.1")]
 
 
 def test_a_success_starts_the_count_again():

@@ -1,7 +1,9 @@
 import pytest
 from django.contrib.auth.models import Group, User
 
+from portal.accounts.tokens import ApiToken
 from portal.audit.models import AuditEntry
+from tests.site.forms import send, url_of
 from tests.site.setup import act, make_user
 
 
@@ -46,8 +48,7 @@ def test_a_superuser_made_viewer_keeps_no_rights(signed_in):
     assert (root.is_superuser, root.is_staff, root.has_perm("auth.view_user")) == (False,) * 3
     entries = AuditEntry.objects.filter(actor="administrator", subject="root").order_by("pk")
     assert [entry.details for entry in entries] == [
-        {"superuser status": {"from": True, "to": False}},
-        {"roles added": ["Viewer"]},
+        {"superuser status": {"from": True, "to": False}, "roles added": ["Viewer"]}
     ]
 
 
@@ -59,6 +60,32 @@ def test_administrators_cannot_lock_themselves_out(signed_in):
     assert client.post(f"/admin/auth/user/{me.pk}/delete/", {"post": "yes"}).status_code == 403
     assert act(client, "delete_selected", me, post="yes").status_code == 403
     assert User.objects.get(is_active=True).groups.get().name == "Administrator"
+
+
+def test_administrators_cannot_disable_their_own_password(admin_client, admin_user):
+    other, disable = User.objects.create_user("ann", password="x"), {"usable_password": "false"}
+    for user in (admin_user, other):
+        admin_client.post(url_of(user, "password"), disable | {"unset-password": "1"})
+        user.refresh_from_db()
+    assert (admin_user.has_usable_password(), other.has_usable_password()) == (True, False)
+    assert "lock yourself out" in admin_client.get("/runs/").text
+
+
+def test_sessions_and_tokens_stay_dead_when_a_user_is_reactivated(signed_in):
+    administrator, ann = signed_in("Administrator"), signed_in("Viewer")
+    token = ApiToken.issue(ann.user)
+    for active in (False, True):
+        edit(administrator, ann.user, "Viewer", is_active=active)
+    assert ann.user.is_active
+    assert (ann.get("/runs/").status_code, ApiToken.user_of(token)) == (302, None)
+    assert administrator.get("/runs/").status_code == 200
+
+
+def test_names_differ_by_more_than_case(admin_client):
+    make_user("Viewer", "olga")
+    ann = make_user("Viewer", "ann")
+    assert "already exists" in send(admin_client, url_of(ann), username="Olga").text
+    assert send(admin_client, url_of(ann), username="Ann").status_code == 302
 
 
 def test_a_user_s_page_shows_no_part_of_the_hash(signed_in):

@@ -12,21 +12,9 @@ from portal.encryption import encrypt
 from portal.history.admin import HistoryAdmin
 from syncs.models import Credential, Region
 from syncs.models.notices import NoticeTarget
-from tests.site.setup import RELEASE, act, add_plan, make_user
+from tests.site.forms import send, url_of
+from tests.site.setup import RELEASE, act, add_plan, add_region, make_user
 from tests.syncs.history.records import listed
-
-
-@pytest.fixture
-def news(db):
-    """`news()` gives the entries since it was last called."""
-    seen = set()
-
-    def since():
-        entries = list(AuditEntry.objects.exclude(pk__in=seen).order_by("pk"))
-        seen.update(entry.pk for entry in entries)
-        return entries
-
-    return since
 
 
 @pytest.fixture
@@ -71,8 +59,44 @@ def test_a_bulk_delete_records_each_thing_and_what_went_with_it(regions, signed_
     act(client, "delete_selected", *plans, post="yes")
     entries = news()
     assert {(entry.actor, entry.action) for entry in entries} == {("operator", "delete")}
-    assert sorted(e.subject for e in entries if e.kind == "sync plan") == ["one", "two"]
-    assert sorted(e.details["plan"] for e in entries if e.kind == "destination") == ["one", "two"]
+    assert sorted((e.subject, e.details["destinations"]) for e in entries) == [
+        (name, ["west.test/shop/1.4"]) for name in ("one", "two")
+    ]
+
+
+def test_a_plan_s_entry_holds_exactly_what_changed(regions, api, news):
+    call, plan = api("Operator"), add_plan(tags="a, b")
+    add_region("south")
+    news()
+    body = {"source": "east/shop/2", "destinations": ["south"], "tags": ["a", "b"]}
+    for _ in range(2):
+        call.client.patch(f"/api/v1/plans/{plan.pk}", body, "application/json")
+    [entry] = news()
+    assert (entry.kind, entry.subject) == ("sync plan", "nightly")
+    assert entry.details == {
+        "source path": {"from": "shop/1.4", "to": "shop/2"},
+        "destinations added": ["south.test/shop/2"],
+        "destinations removed": ["west.test/shop/1.4"],
+    }
+
+
+def test_a_new_plan_is_one_entry_and_saving_it_unchanged_none(regions, api, admin_client, news):
+    call = api("Operator")
+    news()
+    body = {"name": "new", "source": "east/shop", "destinations": ["west"], "tags": ["a", "b"]}
+    plan = call("plans", body | {"overwrite": False}).json()["id"]
+    [entry] = news()
+    assert (entry.details["move tags"], entry.details["deep check"]) == (False, False)
+    assert entry.details["destinations"] == ["west.test/shop"]
+    assert send(admin_client, f"/admin/syncs/syncplan/{plan}/change/").status_code == 302
+    assert news() == []
+
+
+def test_a_change_comes_before_the_run_that_it_starts(regions, admin_client, news):
+    plan = add_plan()
+    news()
+    send(admin_client, url_of(plan), timeout=60, _action="sync_now")
+    assert [entry.action for entry in news()] == ["change", "start"]
 
 
 def test_apply_is_audited_and_a_secret_only_as_changed(apply, news):
@@ -98,8 +122,9 @@ def test_what_is_rolled_back_leaves_no_entry(apply, news):
 
 def test_a_notice_target_s_url_is_a_secret(news):
     target = NoticeTarget.objects.create(name="chat", url=encrypt("https://chat.test/a"))
-    target.url = encrypt("https://chat.test/b")
-    target.save()
+    for _ in range(2):  # the second time, only the ciphertext is new
+        target.url = encrypt("https://chat.test/b")
+        target.save()
     target.delete()
     assert [entry.details["URL"] for entry in news()] == ["set", "changed", "set"]
 

@@ -1,10 +1,12 @@
 """Administrators set the targets. A URL or secret goes in and never comes out."""
 
 import pytest
+import requests
 
 from portal.audit.models import AuditEntry
 from portal.encryption import decrypt
 from syncs.models.notices import Notice, NoticeTarget
+from tests.site.forms import send, url_of
 from tests.site.setup import act, work
 from tests.syncs.notices.receiving import SECRET, TOKEN, add_target
 
@@ -68,13 +70,20 @@ def test_a_webhook_that_becomes_a_chat_forgets_its_secret(administrator):
         ("apprise", "json://chat.test", SECRET, "new_secret", "Only webhooks"),
     ],
 )
-def test_bad_input_is_named_and_not_repeated(
-    administrator, caplog, kind, url, secret, field, cause
-):
+def test_bad_input_is_named_and_not_repeated(administrator, kind, url, secret, field, cause):
     given = {"kind": kind, "new_url": url, "new_secret": secret}
     assert cause in errors_of(administrator.post(f"{LIST}add/", FORM | given))[field][0]
     assert not NoticeTarget.objects.exists()
-    assert not [record for record in caplog.records if record.name.startswith("apprise")]
+
+
+def test_a_refused_url_is_in_no_log_of_the_server(administrator, start_server):
+    server, session = start_server("serve"), administrator.cookies["sessionid"].value
+    given = {"kind": "apprise", "new_url": f"mailto:/ops:{TOKEN}@127.0.0.1"}
+    csrf = "x" * 32
+    cookies = {"sessionid": session, "csrftoken": csrf}
+    data = FORM | given | {"csrfmiddlewaretoken": csrf}
+    assert "no such service" in requests.post(f"{server.url}{LIST}add/", data, cookies=cookies).text
+    assert TOKEN not in server.log.read_text()
 
 
 @pytest.mark.parametrize(("status", "result"), [(204, "succeeded"), (500, "failed")])
@@ -86,6 +95,14 @@ def test_a_test_is_sent_once_and_opens_its_result(administrator, receiver, statu
     assert Notice.objects.get().status == result
     assert f"answered {status}" in administrator.get(url).text
     assert url in administrator.get(LIST).text
+
+
+def test_the_form_saves_and_sends_a_test(administrator, receiver):
+    page = administrator.get(url_of(add_target(URL)))
+    assert "Save and send a test" in page.text
+    send(administrator, page, new_url=receiver.url, new_secret=SECRET, _action="send_test")
+    work()
+    assert [body["type"] for body in receiver.verified()] == ["test"]
 
 
 @pytest.mark.parametrize("role", ["Operator", "Auditor"])

@@ -4,6 +4,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from syncs.models import Credential, Region, Registry
+from tests.site.forms import send, url_of
 from tests.site.setup import add_region
 from tests.support.certificates import Certificates
 
@@ -87,3 +88,29 @@ def test_a_helper_replaces_the_password(admin_client, registry):
     assert Registry.objects.get().tool_settings()["helper"] == "ecr-login"
     refused = edit_credential(admin_client, registry.credential, helper="../bin/sh")
     assert "not a credential helper" in refused.text
+
+
+def test_the_form_shows_the_user_name_and_can_still_go_anonymous(admin_client, registry):
+    assert 'name="username" value="ops"' in admin_client.get(url_of(registry)).text
+    assert send(admin_client, url_of(registry), credential="").status_code == 302
+    assert Registry.objects.get().credential is None
+
+
+def test_a_pasted_http_address_means_plain_http(admin_client):
+    region = Region.objects.create(name="east")
+    send(admin_client, "/admin/syncs/registry/add/", region=region.pk, host="HTTP://east.test/")
+    assert Registry.objects.get().plain_http
+
+
+def test_one_made_from_the_registry_s_form_is_for_its_tls_settings(admin_client, signed_in):
+    entered = {"name": "new", "host": "east.test", "username": "ops", "password": SECRET}
+    send(admin_client, "/admin/syncs/credential/add/?_popup=1", **entered)
+    data = {"region": Region.objects.create(name="east").pk, "host": "east.test"}
+    data |= {"credential": Credential.objects.get().pk, "skip_verify": True}
+    other = signed_in("Administrator")
+    assert "password again" in send(other, "/admin/syncs/registry/add/", **data).text
+    send(admin_client, "/admin/syncs/registry/add/", **data)
+    registry = Registry.objects.get()
+    assert registry.tool_settings()["password"] == SECRET
+    weaker = send(admin_client, url_of(registry), skip_verify=False, plain_http=True)
+    assert "password again" in weaker.text
