@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
@@ -11,12 +11,18 @@ from exports.forms import ExportForm
 from exports.logs import LOG_TYPES
 from exports.models import AdminList
 from exports.starting import start_export
+from portal.jobs.models import TaskRun
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
 
 
 def export_action(log_type: str, extension: str) -> Any:
-    def export(list_admin: Any, request: UserRequest, rows: QuerySet[Any]) -> HttpResponse:
+    def export(list_admin: Any, request: UserRequest, rows: QuerySet[Any]) -> HttpResponse | None:
+        if rows.model is TaskRun and rows.exclude(kind="sync").exists():
+            if not rows.filter(kind="sync").exists():
+                messages.error(request, "Only syncs can be exported, and none of these is one.")
+                return None
+            messages.warning(request, "The selected jobs that are not syncs are left out.")
         data: dict[str, Any] = {"log_type": log_type, "format": extension}
         listing = None
         if request.POST.get("select_across") == "1":  # these may be millions

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 
 from exports.formats import FORMATS
 from exports.logs import LOG_TYPES
-from portal.history.filters import DateRangeForm
+from portal.history.filters import DateRangeForm, ListFilter
 from portal.ui.time_zones import clean_zone, time_zones
 
 
@@ -35,7 +35,10 @@ class NameChoice(forms.ChoiceField):
 class LongSelect(forms.Select):
     """Django renders a template for each option, which takes 50 ms for the time zones."""
 
+    default = ""
+
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        value = value or self.default
         chosen = ((key, " selected" * (key == value), label) for key, label in self.choices)
         options = format_html_join("", '<option value="{}"{}>{}</option>', chosen)
         attributes = flatatt(self.build_attrs(self.attrs, attrs) | {"name": name})
@@ -56,10 +59,23 @@ class ExportForm(DateRangeForm):
         super().__init__(data, initial={"log_type": "runs", "format": "xlsx", "timezone": zone})
         self.user = user
         self.filters: dict[str, Any] = {}
+        self.list_filter = self._list_filter()
         self.fields["timezone"].widget.choices = [(name, name) for name in time_zones()]
+        self.fields["timezone"].widget.default = zone
+        offered = [self.data["log_type"]] if self.list_filter else LOG_TYPES
         self.fields["log_type"].widget.choices = [
-            (name, log.label) for name, log in LOG_TYPES.items() if log.allows(user)
+            (name, LOG_TYPES[name].label) for name in offered if LOG_TYPES[name].allows(user)
         ]
+
+    def _list_filter(self) -> ListFilter[Any] | None:
+        """What came from a list besides the dates, for a page that asks for a correction."""
+        if not (log := LOG_TYPES.get(self.data.get("log_type", ""))):
+            return None
+        names = log.filter.base_fields.keys() - DateRangeForm.base_fields
+        sent = log.filter(self.data)
+        form = log.filter(initial={name: sent[name].data for name in names})
+        form.fields = {name: field for name, field in form.fields.items() if name in names}
+        return form if any(form.initial.values()) else None
 
     def clean_timezone(self) -> str:
         return clean_zone(self.cleaned_data["timezone"] or self.initial["timezone"])

@@ -1,5 +1,7 @@
 """The API's root: sign-in by token, and errors as JSON."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +10,7 @@ from ninja.security import HttpBearer
 
 from portal.accounts.tokens import ApiToken
 from portal.jobs.queue import KeyReused, QueueFull
+from portal.ui.api_input import strict
 from portal.ui.validation import messages_by_field
 
 
@@ -18,7 +21,23 @@ class TokenAuth(HttpBearer):
         return user
 
 
-api = NinjaAPI(title="Transship", version="1", auth=TokenAuth(), urls_namespace="api")
+REFUSAL = {
+    "description": "Refused, and nothing was stored. `detail` is the cause, or a list of causes.",
+    "content": {"application/json": {"schema": {"type": "object", "required": ["detail"]}}},
+}
+
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> Any:
+        schema = super().get_openapi_schema(**options)
+        for path in schema["paths"].values():
+            for operation in path.values():
+                operation["responses"]["4XX"] = REFUSAL
+        return schema
+
+
+api = Api(title="Transship", version="1", auth=TokenAuth(), urls_namespace="api")
+api.add_decorator(strict)
 api.add_router("", "syncs.api.router")
 api.add_router("", "exports.api.router")
 

@@ -2,5 +2,6 @@
 
 from portal.accounts.tokens import ApiToken
 from portal.encryption import KeyCheck
+from portal.ui.repeats import SentForm
 
-__all__ = ["ApiToken", "KeyCheck"]
+__all__ = ["ApiToken", "KeyCheck", "SentForm"]

@@ -128,6 +128,7 @@ MIDDLEWARE = [
     "portal.audit.trail.remember_request",
     "portal.ui.middleware.viewer_time_zone",
     "portal.ui.middleware.whole_page_redirects",
+    "portal.ui.repeats.ActOnce",
     "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [

@@ -3,6 +3,8 @@ from django.urls import include, path
 
 from portal.api import api
 
+handler404 = "portal.ui.pages.not_found"
+
 urlpatterns = [
     path("", include("portal.accounts.urls")),  # before the admin, whose sign-in page it replaces
     path("admin/", admin.site.urls),

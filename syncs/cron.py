@@ -1,5 +1,6 @@
 """Cron lines, in a time zone."""
 
+import re
 from datetime import UTC, datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -14,6 +15,8 @@ SHORTHANDS = {
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
 }
+DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
+DAY = "|".join([*DAYS, "[0-7]"])
 FORM = "Write five fields, minute hour day month weekday, such as 30 2 * * mon-fri."
 
 
@@ -32,9 +35,20 @@ def clean_cron(text: str) -> str:
 
 def next_times(line: str, zone: str, after: datetime, count: int) -> list[datetime]:
     """In UTC. A time that a clock change repeats comes once; one that it skips, right after."""
-    times = (time.astimezone(UTC) for time in CronSim(line, after.astimezone(ZoneInfo(zone))))
+    times = (time.astimezone(UTC) for time in _parse(line, after.astimezone(ZoneInfo(zone))))
     return list(islice((time for time in times if time > after), count))
 
 
 def in_words(line: str, zone: str) -> str:
-    return f"{CronSim(line, timezone.now()).explain()} ({zone})"
+    return f"{_parse(line, timezone.now()).explain()} ({zone})"
+
+
+def _parse(line: str, start: datetime) -> CronSim:
+    """CronSim takes no range of weekdays that passes the week's end, such as sat-sun."""
+    rest, _, weekdays = line.rpartition(" ")
+    return CronSim(f"{rest} {re.sub(f'({DAY})-({DAY})(?=,|$)', _spell_out, weekdays)}", start)
+
+
+def _spell_out(span: re.Match[str]) -> str:
+    first, last = (DAYS.index(day) if day in DAYS else int(day) for day in span.groups())
+    return span[0] if first <= last else ",".join(DAYS[day % 7] for day in range(first, last + 8))

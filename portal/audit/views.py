@@ -1,13 +1,25 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 
 from portal.accounts.roles import requires
 from portal.audit.filters import AuditFilter, SignInFilter
+from portal.audit.models import AuditEntry
 from portal.history.lists import render_list
+from portal.jobs.models import TaskRun
+from portal.jobs.pages import page_for
+from portal.ui.pages import UserRequest
 
 
 @requires("audit.view_auditentry")
-def audit_trail(request: HttpRequest) -> HttpResponse:
-    return render_list(request, "audit/trail.html", AuditFilter, "Audit trail")
+def audit_trail(request: UserRequest) -> HttpResponse:
+    def open_runs(entries: list[AuditEntry]) -> dict[str, Any]:
+        """An entry links to its run only for those who may see that, as few may an export."""
+        numbers = [entry.subject.split()[-1] for entry in entries if entry.kind == "run"]
+        runs = TaskRun.objects.filter(pk__in=numbers).only("kind", "actor_id")
+        return {"open_runs": {str(run) for run in runs if page_for(run).may_view(request.user)}}
+
+    return render_list(request, "audit/trail.html", AuditFilter, "Audit trail", open_runs)
 
 
 @requires("audit.view_signin")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
@@ -38,6 +39,12 @@ class DayField(forms.DateField):
             either = " or ".join(f"{day.day} {day:%B}" for day in sorted(readings))
             raise ValidationError(f"“{text}” could be {either}. Write it as YYYY-MM-DD.")
         raise ValidationError(f"{text[:40]!r} is not a date. Write it as YYYY-MM-DD.")
+
+    def prepare_value(self, value: Any) -> Any:
+        """A browser's date box shows only YYYY-MM-DD."""
+        with suppress(ValidationError):
+            return self.to_python(value)
+        return value
 
     def _readings(self, text: str) -> set[date]:
         text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)

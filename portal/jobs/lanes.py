@@ -15,7 +15,7 @@ from portal.jobs.broker import PathSet
 from portal.jobs.callers import require
 from portal.jobs.kinds import job_for
 from portal.jobs.models import Cluster, Pause, Status, TaskRun
-from portal.jobs.pages import page_for
+from portal.jobs.pages import cancel_all
 
 
 @dataclass(frozen=True)
@@ -112,12 +112,7 @@ def set_paused(lane: str, paused: bool, user: User) -> None:
         record("pause" if paused else "resume", f"{lane} lane", actor=user)
 
 
-def cancel_waiting(lane: str, user: User) -> int:
-    """Cancels those of the lane's waiting runs that this user may. Returns how many."""
+def cancel_waiting(lane: str, user: User) -> str:
+    """Cancels those of the lane's waiting runs that this user may. Says what became of them."""
     require(user, "jobs.manage_queue", "cancel runs")
-    waiting = TaskRun.objects.queued(lane).filter(status=Status.WAITING).defer("request")
-    # Newest first, so that none starts because the one that held it back has gone.
-    runs = [run for run in waiting.reverse() if page_for(run).may_cancel(user)]
-    for run in runs:
-        queue.cancel(run.pk, user.username)
-    return len(runs)
+    return cancel_all(user, TaskRun.objects.queued(lane).filter(status=Status.WAITING).reverse())

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils.module_loading import import_string
@@ -19,6 +20,7 @@ class RunPage:
     template: ClassVar[str] = ""  # the section for this kind's results
     results_first: ClassVar[bool] = False  # whether that section goes above the output
     buttons: ClassVar[str] = ""  # the template of what can be done next, once it has finished
+    batch_buttons: ClassVar[str] = ""  # the same for a batch of them
     unit: ClassVar[str] = ""  # what its progress counts
 
     def __init__(self, run: TaskRun) -> None:
@@ -51,3 +53,17 @@ def cancel_as(user: User, run: TaskRun) -> None:
     if not page_for(run).may_cancel(user):
         raise PermissionDenied("Your role does not let you cancel this run.")
     queue.cancel(run.pk, user.username)
+
+
+def cancel_all(user: User, runs: QuerySet[TaskRun]) -> str:
+    """Says what became of them. Give the newest first, or one may start as another is cancelled."""
+    found = list(runs.defer("request"))
+    allowed = [run for run in found if page_for(run).may_cancel(user)]
+    for run in allowed:
+        queue.cancel(run.pk, user.username)
+    if not found:
+        return "There was nothing left to cancel."
+    refused = len(found) - len(allowed)
+    return f"Runs cancelled: {len(allowed)}." + (
+        f" Left, as your role does not let you cancel them: {refused}." if refused else ""
+    )

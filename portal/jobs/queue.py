@@ -81,7 +81,8 @@ def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> N
     run.save()
     OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
     if caller.trigger != Trigger.SYSTEM:
-        record(action, run, actor=caller.user, details={"title": run.title, "trigger": run.trigger})
+        unattended = {} if caller.user else {"trigger": run.trigger}
+        record(action, run, actor=caller.user, details={"title": run.title, **unattended})
 
 
 def check_room(added: Sequence[TaskRun]) -> None:

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
 from portal.jobs import lanes
-from portal.jobs.models import Batch, Status, TaskRun
-from portal.jobs.pages import cancel_as, page_for, visible_run
+from portal.jobs.models import UNFINISHED, Batch, Status, TaskRun
+from portal.jobs.pages import cancel_all, cancel_as, page_for, visible_run
 from portal.ui.pages import UserRequest, render_live, whole_number
 
 LINES_AT_ONCE = 500
@@ -82,7 +82,8 @@ def cancel_run(request: UserRequest, run_id: int) -> HttpResponse:
 def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=batch_id)
     runs = list(batch.runs.defer("request").order_by("pk"))
-    if not page_for(runs[0]).may_view(request.user):  # a batch's runs are all of one kind
+    kind = page_for(runs[0])  # a batch's runs are all of one kind
+    if not kind.may_view(request.user):
         raise PermissionDenied("Your role does not let you see this batch.")
     finished = sum(run.is_finished for run in runs)
     waiting = next((run for run in runs if run.status == Status.WAITING), None)
@@ -90,9 +91,20 @@ def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
     context |= {
         "status": Batch.status_of(runs),
         "wait_reason": waiting and lanes.wait_reason(waiting),
+        "kind": kind,
+        "may_cancel": kind.may_cancel(request.user),
     }
     live = finished < len(runs)
     return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)
+
+
+@requires("jobs.manage_queue")
+@require_POST
+def cancel_batch(request: UserRequest, batch_id: int) -> HttpResponse:
+    batch = get_object_or_404(Batch, pk=batch_id)
+    unfinished = batch.runs.filter(status__in=UNFINISHED).order_by("-pk")
+    messages.info(request, cancel_all(request.user, unfinished))
+    return redirect(batch)
 
 
 @requires("jobs.view_cluster")
@@ -111,7 +123,7 @@ def control_lane(request: UserRequest, lane: str) -> HttpResponse:
     if lane not in settings.JOB_LANES:
         raise Http404
     if (action := request.POST.get("action")) == "cancel":
-        messages.success(request, f"Runs cancelled: {lanes.cancel_waiting(lane, request.user)}.")
+        messages.info(request, lanes.cancel_waiting(lane, request.user))
     else:
         lanes.set_paused(lane, action == "pause", request.user)
     return redirect("workers")

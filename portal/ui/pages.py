@@ -3,10 +3,11 @@
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.defaults import page_not_found
 from django_htmx.http import HTMX_STOP_POLLING
 from django_htmx.middleware import HtmxDetails
 
@@ -47,3 +48,9 @@ def form_expired(request: HttpRequest, reason: str = "") -> HttpResponse:
         "wrong_address": reason.startswith(("Origin", "Referer")),
     }
     return render(request, "portal/form_expired.html", context, status=403)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": "There is no such call. See /api/v1/docs."}, status=404)
+    return page_not_found(request, exception)

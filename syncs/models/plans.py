@@ -146,6 +146,8 @@ class SyncPlan(models.Model):
         return times[0] if times else None
 
     def clean(self) -> None:
+        if self.scope == self.Scope.REPOSITORY and not self.source_path:
+            raise ValidationError({"source_path": "Name the repository, such as shop/1.4/api."})
         if self.scope == self.Scope.REPOSITORY and self.repositories.strip():
             raise ValidationError({"repositories": "Names under a path need a path as source."})
         if self.repositories.strip() and (self.include + self.exclude).strip():

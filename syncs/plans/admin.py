@@ -1,16 +1,20 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet
+from django.core.exceptions import ValidationError
+from django.db.models import OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from portal.jobs.last_runs import last_run_link, with_last_run
-from portal.jobs.models import Batch
+from portal.jobs.models import Batch, Status
 from portal.jobs.redirects import submit_and_redirect
 from portal.templatetags.portal import moment
 from portal.ui.admin_filters import titled
+from portal.ui.time_zones import clean_zone
 from syncs import cron
 from syncs.models import Destination, SyncPlan, SyncRun
 from syncs.models.request import Mode
@@ -55,7 +59,9 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
         plans = super().get_queryset(request).select_related("source__region")
-        plans = with_last_run(plans, SyncRun.objects.filter(plan=OuterRef("pk")))
+        runs = SyncRun.objects.filter(plan=OuterRef("pk"))
+        skipped = Q(status=Status.CANCELLED, cancelled_by="")
+        plans = with_last_run(plans, runs.exclude(skipped))
         return plans.prefetch_related("destinations__registry__region")
 
     @admin.display(description="from")
@@ -79,12 +85,16 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
 
     @admin.display(description="next three times")
     def next_times(self, plan: SyncPlan) -> str:
-        saved = SyncPlan.objects.filter(pk=plan.pk).first()  # the form may hold a broken line
-        if not saved or not saved.schedule:
-            return "None: it has no saved schedule."
-        times = cron.next_times(saved.schedule, saved.zone, timezone.now(), 3)
-        lines = format_html_join("", "<br>{}", ([moment(time)] for time in times))
-        return format_html("{}{}", cron.in_words(saved.schedule, saved.zone), lines)
+        return _next_times(plan.schedule, plan.time_zone)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.next_times_view)
+        return [path("next-times/", view, name="next_times"), *super().get_urls()]
+
+    def next_times_view(self, request: HttpRequest) -> HttpResponse:
+        """For the schedule that is being typed."""
+        typed = (request.GET.get(name, "")[:200] for name in ("schedule", "time_zone"))
+        return HttpResponse(_next_times(*typed))
 
     @admin.action(description="Sync now", permissions=["start"])
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
@@ -97,6 +107,18 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
     @admin.action(description="Preview", permissions=["start"])
     def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         return _submit(request, plans, Mode.PREVIEW)
+
+
+def _next_times(schedule: str, zone: str) -> str:
+    try:
+        schedule, zone = cron.clean_cron(schedule), clean_zone(zone) or settings.TIME_ZONE
+    except ValidationError as error:
+        return format_html("{}", error.messages[0])
+    if not schedule:
+        return "None: it has no schedule."
+    times = cron.next_times(schedule, zone, timezone.now(), 3)
+    lines = format_html_join("", "<br>{}", ([moment(time)] for time in times))
+    return format_html("{}{}", cron.in_words(schedule, zone), lines)
 
 
 def _submit(

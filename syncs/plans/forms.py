@@ -1,8 +1,10 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from django.urls import reverse_lazy
 
 from portal.ui.forms import RecordForm
 from portal.ui.time_zones import clean_zone
@@ -13,6 +15,13 @@ from syncs.registries.fields import PathField
 from syncs.validation import check_route
 
 LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
+SHOWS_NEXT_TIMES = {
+    "class": "vTextField",
+    "hx-get": reverse_lazy("admin:next_times"),
+    "hx-trigger": "input delay:300ms",
+    "hx-include": "#id_schedule, #id_time_zone",
+    "hx-target": ".field-next_times .readonly",
+}
 
 
 class RegistryChoice(forms.ModelChoiceField[Registry]):
@@ -29,7 +38,13 @@ class PlanForm(RecordForm[SyncPlan]):
             *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
         ]
         field_classes = {"source": RegistryChoice, "source_path": PathField}
-        widgets = {name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS}
+        widgets = {
+            **{name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS},
+            **dict.fromkeys(["schedule", "time_zone"], forms.TextInput(SHOWS_NEXT_TIMES)),
+        }
+        help_texts = {
+            "time_zone": f"The schedule's, such as Asia/Shanghai. Empty: {settings.TIME_ZONE}."
+        }
 
     def clean(self) -> None:
         super().clean()

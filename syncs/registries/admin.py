@@ -73,7 +73,7 @@ class RegistryAdmin(StartsRuns[Registry]):
         super().save_model(request, obj, form, change)
         request.session.pop(JUST_ENTERED, None)
         if obj.is_default and not form.cleaned_data["is_default"]:
-            message = f"{obj.host} is the only registry of {obj.region}, so it is the default."
+            message = f"As the only registry of {obj.region}, {obj.host} is its default."
             self.message_user(request, message)
 
     def obstacles(self, records: list[Registry]) -> list[str]:

@@ -33,6 +33,7 @@ PAGES = {
     "GET /workers/": STAFF,
     "POST /workers/sync/": OPERATORS,
     "GET /batches/{batch}/": USERS,
+    "POST /batches/{batch}/cancel/": OPERATORS,
     "GET /runs/{run}/": USERS,
     "POST /runs/{run}/cancel/": OPERATORS,
     "POST /runs/{failure}/repeat/": OPERATORS,
@@ -90,6 +91,7 @@ PAGES = {
     "GET /admin/password_change/": STAFF,
     "GET /admin/password_change/done/": STAFF,
     "GET /admin/jsi18n/": STAFF,
+    "GET /admin/syncs/syncplan/next-times/": STAFF,
     "GET /admin/autocomplete/?app_label=syncs&model_name=registry&field_name=credential": (
         ADMINISTRATORS
     ),

@@ -67,7 +67,7 @@ def visitor(role):
 
     def ask(method, path, headers):
         client.cookies = deepcopy(cookies)
-        body = json.dumps(rights.BODIES.get(path, {}))
+        body = json.dumps(rights.BODIES.get(path, {}) if method == "POST" else {})
         with transaction.atomic():
             reply = client.generic(method, path, body, "application/json", headers=headers | token)
             transaction.set_rollback(True)

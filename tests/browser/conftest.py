@@ -20,6 +20,7 @@ def page(transactional_db, monkeypatch):
         page.set_default_timeout(60_000)
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
         page.on("pageerror", lambda error: errors.append(error.message))
+        page.errors = errors
         yield page
         browser.close()
         connections.close_all()  # under that event loop, Django keeps connections of their own

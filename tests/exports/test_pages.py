@@ -4,7 +4,10 @@ import pytest
 
 from exports.models import Export
 from exports.selection import matching_rows
+from portal.audit.models import AuditEntry
+from portal.jobs.models import TaskRun
 from tests.exports.making import add_run, start, work_exports
+from tests.site.forms import send
 from tests.site.setup import HTMX, act
 from tests.syncs.history.records import add_image
 
@@ -72,3 +75,43 @@ def test_the_admin_s_list_of_all_jobs_exports_its_syncs(transactional_db, signed
     client.post("/admin/jobs/taskrun/?q=administrator", action)
     work_exports()
     assert (Export.objects.get().rows, exported()) == (1, {found})
+
+
+def test_a_corrected_range_keeps_the_list_s_filters_and_the_zone(signed_in):
+    failed, _ = add_run(status="failed"), add_run()
+    client = signed_in("Viewer")
+    client.cookies["time_zone"] = "Asia/Calcutta"  # the old name, which browsers report
+    page = send(client, "/runs/?status=failed&start=2026-03-11&end=2026-03-01", "export")
+    assert "before it starts" in page.text
+    send(client, page, "new-export", start="2026-03-01", end="2026-03-11")
+    assert (exported(), Export.objects.get().time_zone) == ({failed}, "Asia/Calcutta")
+
+
+def test_a_corrected_range_keeps_the_ticks(signed_in):
+    ticked, _ = add_run(), add_run()
+    client = signed_in("Viewer")
+    page = send(client, "/runs/?start=2026-03-11&end=2026-03-01", "export", ids=ticked.pk)
+    send(client, page, "new-export", start="", end="")
+    assert exported() == {ticked}
+
+
+def test_a_date_in_another_spelling_fills_its_box(signed_in):
+    assert (
+        'name="start" value="2026-12-25"'
+        in signed_in("Viewer").get("/runs/?start=25 Dec 2026").text
+    )
+
+
+def test_jobs_that_are_not_syncs_are_not_dropped_in_silence(signed_in):
+    client = signed_in("Administrator")
+    other, sync = (TaskRun.objects.get(pk=run.pk) for run in (start(client.user), add_run()))
+    assert "none of these is one" in client.get(act(client, "export_csv", other).url).text
+    assert Export.objects.count() == 1
+    assert "are left out" in client.get(act(client, "export_csv", other, sync).url).text
+
+
+def test_its_audit_entry_links_only_those_who_may_see_it(signed_in):
+    url = signed_in("Viewer").post("/exports/", {"log_type": "runs", "format": "csv"}).url
+    assert AuditEntry.objects.get(action="export").details == {"title": "Runs (CSV)"}
+    assert url in signed_in("Administrator").get("/audit/").text
+    assert url not in signed_in("Auditor").get("/audit/").text

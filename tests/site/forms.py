@@ -20,6 +20,8 @@ class _Form(HTMLParser):
         name, kind = given.get("name"), given.get("type")
         if tag == "form":
             self._inside = given.get("id", "").endswith(self._id)
+            if self._inside:
+                self.action = given.get("action")
         elif not self._inside or kind == "submit":
             return
         elif tag == "input" and kind in ("checkbox", "radio") and "checked" not in given:
@@ -28,8 +30,8 @@ class _Form(HTMLParser):
             self._add(name, given.get("value", "on" if kind == "checkbox" else ""))
         elif tag in ("select", "textarea"):
             self._open = name
-        elif tag == "option" and "selected" in given:
-            self._add(self._open, given["value"])
+        elif tag == "option" and ("selected" in given or self._open not in self.values):
+            self.values[self._open] = [given["value"]]
 
     def handle_data(self, text):
         if self._open and self.lasttag == "textarea":
@@ -49,7 +51,8 @@ def send(client, page, form_id="_form", **changes):
     form = _Form(page.text, form_id)
     data = form.values | {k: form.unticked[k] if v is True else v for k, v in changes.items()}
     return client.post(
-        page.wsgi_request.get_full_path(), {k: v for k, v in data.items() if v is not False}
+        form.action or page.wsgi_request.get_full_path(),
+        {k: v for k, v in data.items() if v is not False},
     )
 
 

@@ -25,10 +25,34 @@ if (output) {
   toEnd();
 }
 
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+// A live page says when what it shows may no longer be true.
+const lostTouch = document.querySelector("#lost-touch");
+let lastHeard = new Date();
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
+  if (xhr.status >= 500) return showLostTouch();
+  if ([403, 404].includes(xhr.status) && requestConfig.verb === "get") location.reload();
+  lastHeard = new Date();
+  lostTouch.hidden = true;
 });
+document.addEventListener("htmx:sendError", showLostTouch);
+document.addEventListener("htmx:timeout", showLostTouch);
+function showLostTouch() {
+  lostTouch.querySelector("time").textContent = lastHeard.toLocaleString();
+  lostTouch.hidden = false;
+}
+
+// A second click would drop the reply to the first, which may be shown only once.
+const SECOND_CLICK_MS = 3000;
+let lastSent = {};
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter, timeStamp } = event;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  const question = submitter?.dataset.confirm;
+  const isRepeat = lastSent.form === form && timeStamp - lastSent.timeStamp < SECOND_CLICK_MS;
+  if (isRepeat || (question && !confirm(question))) event.preventDefault();
+  else lastSent = { form, timeStamp };
+});
+addEventListener("pagehide", () => { lastSent = {}; });
 
 // A suggestion fills in the fields that it names.
 document.addEventListener("click", ({ target }) => {
@@ -39,3 +63,8 @@ document.addEventListener("click", ({ target }) => {
 
 // A release page whose check is out of date starts a new one, once.
 document.querySelector("form[data-submit-at-once]")?.requestSubmit();
+
+// A pasted http:// address ticks Plain HTTP, in plain sight.
+document.querySelector("#registry_form #id_host")?.addEventListener("input", ({ target }) => {
+  if (/^\s*http:\/\//i.test(target.value)) target.form.elements.plain_http.checked = true;
+});

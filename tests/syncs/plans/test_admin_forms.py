@@ -41,6 +41,12 @@ def test_a_plan_s_mistake_is_shown_at_its_field(regions, signed_in, field, value
     assert not SyncPlan.objects.exists()
 
 
+def test_one_repository_needs_its_name(regions, admin_client):
+    page = post_plan(admin_client, scope="repository", source_path="")
+    assert "Name the repository" in page.context["adminform"].form.errors["source_path"][0]
+    assert "source.example" not in page.text
+
+
 def test_a_plan_needs_a_destination_other_than_its_source(regions, admin_client):
     for registry, cause in (("", "at least one destination"), (regions[0].pk, "both the source")):
         assert cause in post_plan(admin_client, **{"destinations-0-registry": registry}).text

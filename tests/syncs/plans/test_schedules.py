@@ -10,6 +10,7 @@ from portal.ui.time_zones import clean_zone
 from syncs import cron
 from syncs.models import SyncPlan, SyncRun
 from syncs.plans.schedules import fire_due
+from tests.site.forms import send, url_of
 from tests.site.setup import add_plan, add_region, finished, start_plan
 from tests.support import images
 from tests.support.waiting import wait_for
@@ -72,6 +73,34 @@ def test_the_admin_shows_it_in_words_with_the_next_three_times(regions, signed_i
     page = signed_in("Operator").get(f"/admin/syncs/syncplan/{plan.pk}/change/").text
     assert "At 02:30 on Monday through Friday (Asia/Shanghai)" in page
     assert page.count("18:30:00 UTC") == 3
+
+
+def test_the_form_names_the_site_s_zone_and_follows_what_is_typed(signed_in):
+    client = signed_in("Operator")
+    assert "Empty: UTC." in client.get("/admin/syncs/syncplan/add/").text
+    shown = client.get("/admin/syncs/syncplan/next-times/", {"schedule": "5 4 * * *"}).text
+    assert ("every day (UTC)" in shown, shown.count("04:05:00 UTC")) == (True, 3)
+    assert "&lt;b&gt;" in client.get("/admin/syncs/syncplan/next-times/?schedule=<b>").text
+
+
+@pytest.mark.parametrize(
+    ("weekdays", "days"),
+    [("sat-sun", "Sat Sun"), ("6-0", "Sat Sun"), ("wed,FRI-mon", "Mon Wed Fri Sat Sun")],
+)
+def test_weekdays_may_pass_the_end_of_the_week(weekdays, days):
+    line, sunday = cron.clean_cron(f"0 0 * * {weekdays}"), datetime(2027, 1, 3, 12, tzinfo=UTC)
+    times = cron.next_times(line, "UTC", sunday, len(days.split()))
+    assert " ".join(f"{time:%a}" for time in times) == days
+    assert "Sunday" in cron.in_words(line, "UTC")
+
+
+def test_last_run_is_no_skipped_firing_and_outlasts_a_rename(regions, admin_client):
+    plan = add_plan(schedule="* * * * *")
+    run = start_plan(plan)
+    fire_due(timezone.now() + MINUTE)
+    assert SyncRun.objects.count() == 2
+    send(admin_client, url_of(plan), name="renamed")
+    assert f'href="{run.get_absolute_url()}"' in admin_client.get("/admin/syncs/syncplan/").text
 
 
 def test_lines_and_zones_as_people_type_them():

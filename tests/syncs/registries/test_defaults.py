@@ -63,7 +63,7 @@ def test_a_default_that_others_need_cannot_leave(regions, admin_client):
 def test_only_a_region_s_first_registry_becomes_the_default_unasked(admin_client):
     region = Region.objects.create(name="east")
     send(admin_client, "/admin/syncs/registry/add/", region=region.pk, host="first.test")
-    assert "first.test is the only registry of east" in admin_client.get("/runs/").text
+    assert "only registry of east, first.test is its default" in admin_client.get("/runs/").text
     send(admin_client, "/admin/syncs/registry/add/", region=region.pk, host="second.test")
     assert defaults() == {"east": "first.test"}
 
