@@ -13,6 +13,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="also test installing and upgrading the project, which needs the package index",
     )
+    parser.addoption("--integration", action="store_true", help="also run tests/integration")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "integration" and not config.getoption("--integration")) or None
 
 
 def pytest_collection_modifyitems(config, items):

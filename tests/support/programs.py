@@ -11,11 +11,17 @@ import pytest
 INSTALL = {
     "chromium": "apt-get install chromium",
     "crane": "micromamba install -c conda-forge crane",
+    "docker-credential-pass": "apt-get install golang-docker-credential-helpers",
     "docker-registry": "apt-get install docker-registry",
+    "gpg": "apt-get install gnupg",
+    "gpgconf": "apt-get install gnupg",
     "initdb": "apt-get install postgresql",
     "nginx": "apt-get install nginx",
+    "pass": "apt-get install pass",
     "skopeo": "apt-get install skopeo",
+    "soffice": "apt-get install libreoffice-calc-nogui",
     "time": "apt-get install time",
+    "weed": "micromamba install -c conda-forge seaweedfs",
 }
 
 # Runs a command until a line or the end of stdin, which comes even if this process is killed.
