@@ -6,6 +6,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from portal.ui.forms import RecordForm, SecretField
+from syncs.cron import clean_cron
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import SYSTEM_ROOTS
 from syncs.registries import defaults
@@ -16,7 +17,10 @@ from tool.oci.reference import LAYOUT
 class RegionForm(RecordForm[Region]):
     class Meta:
         model = Region
-        fields = ["name", "description"]
+        fields = ["name", "description", "verify_schedule"]
+
+    def clean_verify_schedule(self) -> str:
+        return clean_cron(self.cleaned_data["verify_schedule"])
 
 
 class CredentialForm(RecordForm[Credential]):

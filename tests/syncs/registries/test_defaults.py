@@ -91,5 +91,5 @@ def test_an_upgrade_marks_the_registry_that_was_in_use(regions):
     Registry.objects.update(is_default=False)
     with pytest.raises(ValidationError, match="no default registry"):
         regions[0].region.default_registry()
-    import_module("syncs.migrations.0003_mark_default_registries").mark(apps, None)
+    import_module("syncs.migrations.0005_mark_default_registries").mark(apps, None)
     assert defaults() == {"east": "east.test", "west": "west.test"}

@@ -12,5 +12,5 @@ def mark(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("syncs", "0002_typed_requests")]
+    dependencies = [("syncs", "0004_inventory_from_history")]
     operations = [migrations.RunPython(mark, migrations.RunPython.noop)]
