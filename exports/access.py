@@ -1,5 +1,6 @@
 """Who may see and download an export. The pages and the API both ask here."""
 
+import logging
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -13,12 +14,15 @@ from django.utils.cache import add_never_cache_headers
 from exports.formats import FORMATS
 from exports.logs import LOG_TYPES
 from exports.models import Export
+from exports.storage import storage_errors
 from portal.audit.trail import record
 from portal.jobs.models import TaskRun
 
+logger = logging.getLogger(__name__)
+
 
 class Unavailable(Exception):
-    """There is no file to download: not yet (409), or no longer (410)."""
+    """There is no file to download: not yet (409), no longer (410), or not now (503)."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -61,9 +65,14 @@ def download(user: User, export_id: int) -> FileResponse:
     if not export.is_ready:
         raise Unavailable(f"This export has no file: its status is {export.status}.", 409)
     try:
-        file = default_storage.open(export.stored_names[-1])
+        with storage_errors():
+            file = default_storage.open(export.stored_names[-1])
     except FileNotFoundError:
         raise Unavailable("This export's file is not in this host's storage.", 410) from None
+    except OSError as error:
+        logger.error("Export %s cannot be read: %s", export.pk, error)
+        message = "The storage did not give the file. Try again; the server's log has the cause."
+        raise Unavailable(message, 503) from None
     record("download", export, details={"title": export.title, "sha256": export.sha256})
     content_type = FORMATS[export.format].content_type
     response = FileResponse(

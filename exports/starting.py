@@ -36,6 +36,9 @@ def _in_words(filters: dict[str, Any]) -> list[str]:
     if "ids" in filters:
         return [f"{len(filters['ids'])} selected"]
     words = {"start": "from", "end": "to", "q": "matching", "actor": "by", "username": "of"}
-    said = {name: f"{words.get(name, name)} {value}" for name, value in filters.items()}
+    said = {
+        name: f"{words.get(name, name.replace('_', ' '))} {value}"
+        for name, value in filters.items()
+    }
     days = " ".join(said.pop(name) for name in ("start", "end") if name in said)
     return [each for each in (days, *said.values()) if each]

@@ -23,6 +23,7 @@ from exports.logs import LOG_TYPES
 from exports.models import Export
 from exports.reading import Reader
 from exports.selection import matching_rows
+from exports.storage import storage_errors
 from exports.tables import Table
 from tool.protocol.events import Log, Progress
 from tool.protocol.printers import print_json, print_line
@@ -61,8 +62,9 @@ def write(export: Export, file: IO[bytes], report: Callable[[Reader], None]) -> 
 
 
 def _store(export: Export, names: list[str]) -> ExportFinished:
-    for name in names:  # what an earlier attempt had stored when it was killed
-        default_storage.delete(name)
+    with storage_errors():
+        for name in names:  # what an earlier attempt had stored when it was killed
+            default_storage.delete(name)
     with TemporaryFile() as file:
         rows = write(export, file, _Reporter())
         connection.close()
@@ -71,7 +73,8 @@ def _store(export: Export, names: list[str]) -> ExportFinished:
         size = file.tell()
         print_json(Log("Storing the file."))
         file.seek(0)
-        default_storage.save(names[-1], File(file, name=names[-1]))
+        with storage_errors():
+            default_storage.save(names[-1], File(file, name=names[-1]))
     text = f"{count(rows, 'row')}, {format_size(size)}."
     return ExportFinished(text, rows=rows, size=size, sha256=sha256)
 

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.module_loading import import_string
 
 from portal.jobs import queue
-from portal.jobs.models import TaskRun
+from portal.jobs.models import Batch, TaskRun
 
 
 class RunPage:
@@ -34,6 +34,10 @@ class RunPage:
 
     def context(self, request: HttpRequest) -> dict[str, Any]:
         """What `template` and `buttons` need."""
+        return {}
+
+    def batch_context(self, batch: Batch) -> dict[str, Any]:
+        """What `batch_buttons` needs."""
         return {}
 
 

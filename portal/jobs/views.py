@@ -94,7 +94,8 @@ def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
         "kind": kind,
         "may_cancel": kind.may_cancel(request.user),
     }
-    live = finished < len(runs)
+    if not (live := finished < len(runs)):
+        context |= kind.batch_context(batch)
     return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)
 
 

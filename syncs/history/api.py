@@ -28,7 +28,9 @@ AnyOutcome = Literal[*Outcome.values, "new", "changed", "missing", "unknown"]  #
 
 class RunQuery(Schema):
     status: str = ""
-    region: str = ""
+    region: str = Field("", description="The source, or any destination.")
+    from_region: str = ""
+    to_region: str = ""
     plan: str = ""
     actor: str = ""
     trigger: str = ""

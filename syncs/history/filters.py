@@ -24,13 +24,26 @@ class RunFilter(BaseRunFilter[SyncRun]):
         "plan": "plan_name",
         "actor": "actor",
         "region": "regions__name",
+        "to_region": "regions__written",
+        "from_region": "source_region",
         "status": "status",
         "trigger": "trigger",
     }
-    field_order = ["status", "region", "plan"]
+    field_order = ["status", "region", "from_region", "to_region", "plan"]
 
-    region = NameField(RunRegion, "name")
+    region = NameField(RunRegion, "name", label="From or to region")
+    from_region = NameField(SyncRun, "source_region")
+    to_region = NameField(RunRegion, "written")
     plan = NameField(SyncRun, "plan_name")
+
+    def visible_fields(self) -> list[forms.BoundField]:
+        """`region` is for the API and for links."""
+        return [each for each in super().visible_fields() if each.name != "region" or each.value()]
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("region") and self.cleaned_data.get("to_region"):
+            self.add_error("region", "Give this or a destination region, not both.")
+        return super().clean()
 
     def position(self) -> Any:
         """A run lies in three tables, and the databases do not see that its three ids are one."""

@@ -37,6 +37,7 @@ class SyncRun(TaskRun):
         indexes = [
             models.Index(fields=["plan_name", "-taskrun_ptr"], name="runs_by_plan_name"),
             models.Index(fields=["plan", "-taskrun_ptr"], name="runs_by_plan"),
+            models.Index(fields=["source_region", "-taskrun_ptr"], name="runs_by_source_region"),
             models.Index(fields=["taskid"], name="runs_by_taskid"),
         ]
         constraints = [
@@ -72,10 +73,11 @@ class RunRegion(models.Model):
 
     run = models.ForeignKey(SyncRun, models.PROTECT, related_name="regions")
     name = models.CharField(max_length=60)
+    written = models.CharField(max_length=60, blank=True)  # the name again, for a destination
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["name", "-run"])]
+        indexes = [models.Index(fields=["name", "-run"]), models.Index(fields=["written", "-run"])]
 
     def __str__(self) -> str:
         return self.name

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from ninja import Field, ModelSchema, Router, Status
+from ninja import Body, Field, ModelSchema, Router, Status
 from ninja.pagination import CursorPagination, paginate
 
 from portal.jobs.callers import require
@@ -13,6 +13,7 @@ from syncs.callers import api_starter
 from syncs.history.schemas import RunDetail
 from syncs.models import SyncPlan
 from syncs.plans.entries import plan_entry, save_plan
+from syncs.runs.schemas import Keyed, Previewable
 from syncs.runs.submit import submit
 
 router = Router(tags=["Plans"])
@@ -42,6 +43,10 @@ class PlanIn(ModelSchema, extra="forbid"):
 class PlanOut(PlanIn, extra="ignore"):
     id: int
     next_due: datetime | None
+
+
+class PlanSyncIn(Keyed, Previewable):
+    pass
 
 
 def _plans(request: UserRequest, action: str) -> QuerySet[SyncPlan]:
@@ -84,9 +89,13 @@ def delete_plan(request: UserRequest, plan_id: int) -> Status[None]:
 
 
 @router.post("plans/{id:plan_id}/sync", response={202: RunDetail})
-def sync_plan(request: UserRequest, plan_id: int) -> Status[TaskRun]:
-    caller = api_starter(request.user)
-    return Status(202, submit([get_object_or_404(SyncPlan, pk=plan_id).request()], caller)[0])
+def sync_plan(
+    request: UserRequest,
+    plan_id: int,
+    body: Body[PlanSyncIn] = PlanSyncIn(),  # noqa: B008
+) -> Status[TaskRun]:
+    caller, plan = api_starter(request.user), get_object_or_404(SyncPlan, pk=plan_id)
+    return Status(202, submit([plan.request(mode=body.mode(), taskid=body.key())], caller)[0])
 
 
 def _save(plan: SyncPlan, body: PlanIn) -> dict[str, Any]:

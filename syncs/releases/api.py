@@ -9,13 +9,13 @@ from syncs.history.schemas import RunDetail
 from syncs.models.request import Mode, SyncRequest
 from syncs.releases.checks import confirm_regions
 from syncs.releases.forms import ReleaseForm
+from syncs.runs.schemas import Keyed, Previewable
 from syncs.runs.submit import submit
 
 router = Router(tags=["Runs"])
-MAX_TASKID_LENGTH = 200
 
 
-class SyncIn(Schema, extra="forbid"):
+class SyncIn(Keyed):
     source_region: str
     source_product: str
     source_version: str
@@ -23,24 +23,17 @@ class SyncIn(Schema, extra="forbid"):
     dst_product: str | None = Field(None, description="By default the source's.")
     dst_version: str | None = Field(None, description="By default the source's.")
     timeout: int | None = Field(None, description="Seconds; by default one hour.")
-    taskid: str | int | None = Field(
-        None, description="Your own key: sending it again returns the same run."
-    )
 
     def request(self) -> SyncRequest:
         regions = [self.dst_region] if isinstance(self.dst_region, str) else self.dst_region
         form = ReleaseForm(self.model_dump() | {"dst_region": regions})
         if not form.is_valid():
             raise ValidationError(form.errors.as_data())
-        taskid = "" if self.taskid is None else str(self.taskid)
-        if len(taskid) > MAX_TASKID_LENGTH or not taskid.isprintable():
-            message = f"Use up to {MAX_TASKID_LENGTH} printable characters."
-            raise ValidationError({"taskid": message})
-        return form.request.changed(taskid=taskid)
+        return form.request.changed(taskid=self.key())
 
 
-class OneSyncIn(SyncIn):
-    dry_run: bool = Field(False, description="Only preview it. Confirm the preview to sync.")
+class OneSyncIn(SyncIn, Previewable):
+    pass
 
 
 class ConfirmIn(Schema, extra="forbid"):
@@ -55,8 +48,8 @@ class ConfirmIn(Schema, extra="forbid"):
 @router.post("syncs", response={202: RunDetail}, summary="Sync a release")
 def sync_release(request: UserRequest, body: OneSyncIn) -> Status[TaskRun]:
     """Replies 429 when the queue is full, and 409 when `taskid` belongs to another sync."""
-    caller, mode = api_starter(request.user), Mode.PREVIEW if body.dry_run else Mode.SYNC
-    return Status(202, submit([body.request().changed(mode=mode)], caller)[0])
+    caller = api_starter(request.user)
+    return Status(202, submit([body.request().changed(mode=body.mode())], caller)[0])
 
 
 @router.post("runs/{id:run_id}/confirm", response={202: RunDetail}, summary="Confirm a preview")

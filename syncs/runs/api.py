@@ -1,7 +1,7 @@
 """What can be done with a run."""
 
 from django.core.exceptions import ValidationError
-from ninja import Body, Field, Router, Schema, Status
+from ninja import Body, Router, Status
 
 from portal.jobs.models import TaskRun
 from portal.jobs.pages import cancel_as
@@ -10,16 +10,10 @@ from syncs.callers import api_starter
 from syncs.history.api import visible_run, visible_sync
 from syncs.history.schemas import RunDetail
 from syncs.models import SyncRun
-from syncs.models.request import Mode
 from syncs.runs.follow_ups import retry_failed, run_again, undo
+from syncs.runs.schemas import Previewable
 
 router = Router(tags=["Runs"])
-
-
-class UndoIn(Schema, extra="forbid"):
-    dry_run: bool = Field(
-        default=False, description="Only preview it. Confirm the preview to undo."
-    )
 
 
 @router.post("runs/{id:run_id}/cancel", response=RunDetail)
@@ -43,11 +37,11 @@ def retry_run(request: UserRequest, run_id: int) -> Status[TaskRun]:
 def undo_run(
     request: UserRequest,
     run_id: int,
-    body: Body[UndoIn] = UndoIn(),  # noqa: B008
+    body: Body[Previewable] = Previewable(),  # noqa: B008
 ) -> Status[TaskRun]:
     """Puts back each digest that the run replaced, and blocks the undone digest on that tag."""
     caller = api_starter(request.user)
     run = visible_run(request, run_id)
     if not isinstance(run, SyncRun):
         raise ValidationError(f"{run} is not a sync: it wrote nothing that could be undone.")
-    return Status(202, undo(run, caller, Mode.PREVIEW if body.dry_run else Mode.SYNC))
+    return Status(202, undo(run, caller, body.mode()))

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
-from portal.jobs.models import TaskRun
+from portal.jobs.models import UNFINISHED, Batch, TaskRun
 from syncs.models import PreviewImage, Registry, SyncRun
 from syncs.models.images import IN_PLACE, ImageRow, Outcome
 from syncs.models.request import (
@@ -48,21 +48,36 @@ def confirm(dry_run: TaskRun, caller: Caller, regions: Collection[str] | None = 
     Asked twice, it gives the same run.
     """
     with queue.locked():  # so that a newer check can't delete the findings meanwhile
-        images = PreviewImage.objects.to_confirm(dry_run).order_by("pk")
-        if not (dry_run.is_finished and images.exists()):
-            raise ValidationError("There is nothing to sync here. Look again for a fresh result.")
-        asked = SyncRequest.of(dry_run)
-        if regions is not None:
-            images = images.filter(destination_region__in=regions)
-            if not (wanted := set(images.values_list("destination_region", flat=True))):
-                raise ValidationError("Choose at least one region that is behind.")
-            destinations = tuple(each for each in asked.destinations if each.region in wanted)
-            asked = asked.changed(destinations=destinations)
-        request = _following(dry_run, Relation.CONFIRM, images, asked)
-        omitted = dry_run.left_out.filter(pinned=True).order_by("pk").values("source", "reason")
-        return submit(
-            [request.changed(left_out=tuple(Omission(**each) for each in omitted))], caller
-        )[0]
+        return submit([_confirmation(dry_run, regions)], caller)[0]
+
+
+def unconfirmed(batch: Batch) -> list[TaskRun]:
+    """Its finished previews that found something to sync."""
+    previews = batch.runs.filter(kind=Mode.PREVIEW, followers=None).exclude(status__in=UNFINISHED)
+    return [run for run in previews.order_by("pk") if PreviewImage.objects.to_confirm(run).exists()]
+
+
+def confirm_batch(batch: Batch, caller: Caller) -> list[TaskRun]:
+    with queue.locked():
+        if not (previews := unconfirmed(batch)):
+            raise ValidationError("No preview of this batch has anything left to sync.")
+        return submit([_confirmation(each) for each in previews], caller, Batch())
+
+
+def _confirmation(dry_run: TaskRun, regions: Collection[str] | None = None) -> SyncRequest:
+    images = PreviewImage.objects.to_confirm(dry_run).order_by("pk")
+    if not (dry_run.is_finished and images.exists()):
+        raise ValidationError("There is nothing to sync here. Look again for a fresh result.")
+    asked = SyncRequest.of(dry_run)
+    if regions is not None:
+        images = images.filter(destination_region__in=regions)
+        if not (wanted := set(images.values_list("destination_region", flat=True))):
+            raise ValidationError("Choose at least one region that is behind.")
+        destinations = tuple(each for each in asked.destinations if each.region in wanted)
+        asked = asked.changed(destinations=destinations)
+    request = _following(dry_run, Relation.CONFIRM, images, asked)
+    omitted = dry_run.left_out.filter(pinned=True).order_by("pk").values("source", "reason")
+    return request.changed(left_out=tuple(Omission(**each) for each in omitted))
 
 
 def undo(run: SyncRun, caller: Caller, mode: Mode = Mode.SYNC) -> TaskRun:

@@ -6,11 +6,12 @@ from django.core.paginator import Paginator
 from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
 from django.http import HttpRequest
 
-from portal.jobs.models import Status, TaskRun
+from portal.jobs.models import Batch, Status, TaskRun
 from portal.jobs.pages import RunPage
 from syncs.models import PreviewImage, SyncRun
 from syncs.models.images import IN_PLACE, Cause, Outcome
 from syncs.models.request import Relation, SyncRequest
+from syncs.runs.follow_ups import unconfirmed
 
 ROWS_A_PAGE = 100
 LEFT_OUT_SHOWN = 200
@@ -36,7 +37,12 @@ class PreviewPage(RunPage):
     template = "syncs/preview_results.html"
     results_first = True
     buttons = "syncs/preview_buttons.html"
+    batch_buttons = "syncs/previews_buttons.html"
     unit = "images"
+
+    def batch_context(self, batch: Batch) -> dict[str, Any]:
+        confirmed = SyncRun.objects.filter(follows__batch=batch).defer("request").last()
+        return {"unconfirmed": len(unconfirmed(batch)), "confirmed": confirmed}
 
     def context(self, request: HttpRequest) -> dict[str, Any]:
         images = PreviewImage.objects.filter(run=self.run)

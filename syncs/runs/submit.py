@@ -79,9 +79,14 @@ def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
         previews = TaskRun.objects.filter(kind=request.mode, actor=caller.user.username)
         keyed = previews.filter(request__taskid=request.taskid)
     run = keyed.filter(actor_id=caller.user.pk).first()
-    if run and SyncRequest.of(run).route_keys != request.route_keys:
+    if run and _identity(SyncRequest.of(run)) != _identity(request):
         raise queue.KeyReused(f"That key already belongs to run {run.pk}, {run.title}.")
     return run
+
+
+def _identity(request: SyncRequest) -> object:
+    """What a key stands for. A plan is the same plan after an edit."""
+    return request.plan.id if request.plan else request.route_keys
 
 
 def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:
@@ -161,5 +166,6 @@ def _sync_fields(request: SyncRequest) -> dict[str, Any]:
 
 def _index_regions(run: TaskRun, request: SyncRequest) -> None:
     if isinstance(run, SyncRun):
-        names = {each.region for each in request.endpoints}
-        RunRegion.objects.bulk_create(RunRegion(run=run, name=name) for name in names)
+        written = {request.source.region: ""} | {name: name for name in request.destination_regions}
+        rows = (RunRegion(run=run, name=name, written=each) for name, each in written.items())
+        RunRegion.objects.bulk_create(rows)

@@ -8,12 +8,12 @@ from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
 from portal.jobs.callers import Caller
-from portal.jobs.models import TaskRun
+from portal.jobs.models import Batch, TaskRun
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
 from syncs.models import SyncRun
 from syncs.models.request import Mode, Relation
-from syncs.runs.follow_ups import retry_failed, run_again, undo
+from syncs.runs.follow_ups import confirm_batch, retry_failed, run_again, undo
 from syncs.runs.submit import submit
 
 
@@ -46,4 +46,13 @@ def undo_run(request: UserRequest, run_id: int) -> HttpResponse:
     run = get_object_or_404(SyncRun, pk=run_id)
     return submit_and_redirect(
         request, lambda caller: [undo(run, caller, Mode.PREVIEW)], lambda: redirect(run)
+    )
+
+
+@requires("syncs.start_sync")
+@require_POST
+def confirm_previews(request: UserRequest, batch_id: int) -> HttpResponse:
+    batch = get_object_or_404(Batch, pk=batch_id)
+    return submit_and_redirect(
+        request, lambda caller: confirm_batch(batch, caller), lambda: redirect(batch)
     )

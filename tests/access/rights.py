@@ -34,6 +34,7 @@ PAGES = {
     "POST /workers/sync/": OPERATORS,
     "GET /batches/{batch}/": USERS,
     "POST /batches/{batch}/cancel/": OPERATORS,
+    "POST /batches/{batch}/confirm/": OPERATORS,
     "GET /runs/{run}/": USERS,
     "POST /runs/{run}/cancel/": OPERATORS,
     "POST /runs/{failure}/repeat/": OPERATORS,

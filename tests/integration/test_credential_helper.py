@@ -35,8 +35,7 @@ def test_workers_ask_the_helper_for_each_run(store, start_server, east, start_re
     add_region("west", west, password="", credential=credential)
     server = start_server("workers", "sync", **store)
     unknown = finished(start_release())
-    assert unknown.status == "failed"
-    print(unknown.message, output_of(unknown))
+    assert (unknown.status, "401" in unknown.message) == ("failed", True)
 
     account = {"ServerURL": west.host, "Username": west.username, "Secret": west.password}
     run(store, "docker-credential-pass", "store", input=json.dumps(account).encode())

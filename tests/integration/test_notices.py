@@ -87,4 +87,3 @@ def test_mail_needs_a_trusted_server_and_the_right_password(
     [(recipients, message)] = mail.box
     assert (recipients, "Transship" in message["Subject"]) == (["ops@example.com"], True)
     assert PASSWORD not in repr([*map(output_of, notices), server.log.read_text()])
-    print([n.message for n in notices])

@@ -92,6 +92,18 @@ def download(server, token, made):
     return requests.get(url, headers={"Authorization": f"Bearer {token}"})
 
 
+def test_a_bucket_that_refuses_is_named_as_the_cause(s3, start_server):
+    token = ApiToken.issue(make_user("Viewer"))
+    server = start_server("serve", **storage(s3, secret_key="wrong", access_key=KEY))
+    failed = export(server, token)
+    assert (failed.status, failed.attempts) == ("failed", 1)
+    assert "the storage failed" in failed.message
+    assert "SignatureDoesNotMatch" in failed.message
+    Export.objects.update(status="succeeded", removed=False, expires_at="2100-01-01T00:00Z")
+    refused = download(server, token, failed)
+    assert (refused.status_code, "The storage" in refused.text) == (503, True)
+
+
 def test_an_export_is_stored_downloaded_and_removed(s3, start_server):
     run, token = add_history(), ApiToken.issue(make_user("Viewer"))
     server = start_server("serve", **storage(s3))
@@ -107,15 +119,3 @@ def test_an_export_is_stored_downloaded_and_removed(s3, start_server):
     code = "from exports.expiry import remove_expired; remove_expired()"
     transship("shell", "-c", code, **sharing_the_test_database(), **storage(s3))
     assert stored(s3) == []
-
-
-def test_a_bucket_that_refuses_is_named_as_the_cause(s3, start_server):
-    token = ApiToken.issue(make_user("Viewer"))
-    server = start_server("serve", **storage(s3, secret_key="wrong", access_key=KEY))
-    failed = export(server, token)
-    assert (failed.status, failed.attempts) == ("failed", 1)
-    assert "The storage" in failed.message
-    assert "SignatureDoesNotMatch" in failed.message
-    Export.objects.update(status="succeeded", removed=False, expires_at="2100-01-01T00:00Z")
-    refused = download(server, token, failed)
-    assert (refused.status_code, "The storage" in refused.text) == (503, True)

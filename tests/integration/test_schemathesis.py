@@ -32,5 +32,4 @@ def test_no_request_is_a_server_error_and_replies_match_the_schema(regions, star
         *("--phases=coverage,fuzzing", "--suppress-health-check=all", "--generation-database=none"),
     ]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    print(result.stdout)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -68,3 +68,12 @@ document.querySelector("form[data-submit-at-once]")?.requestSubmit();
 document.querySelector("#registry_form #id_host")?.addEventListener("input", ({ target }) => {
   if (/^\s*http:\/\//i.test(target.value)) target.form.elements.plain_http.checked = true;
 });
+
+// On a phone a table has no headings, so each cell that does not speak for itself is given its own.
+htmx.onLoad(() => {
+  for (const cell of document.querySelectorAll("table.data:not(.grid) td:not([data-label], [colspan], .wide)")) {
+    const heading = cell.closest("table").tHead?.rows[0].cells[cell.cellIndex];
+    const isPlain = cell.querySelector(":scope > :is(.badge, input, form)") || !cell.textContent.trim();
+    if (heading && !isPlain) cell.dataset.label = heading.textContent.trim();
+  }
+});

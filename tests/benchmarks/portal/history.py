@@ -44,7 +44,11 @@ def fill(count):
     with _without_indexes(), transaction.atomic():
         for model in (TaskRun, SyncRun):
             _insert(model, runs)
-        regions = ({"run_id": r["id"], "name": n} for r in runs for n in ("east", r["region"]))
+        regions = (
+            {"run_id": run["id"], "name": name, "written": written}
+            for run in runs
+            for name, written in (("east", ""), (run["region"], run["region"]))
+        )
         _insert(RunRegion, regions)
         _insert(ImageResult, (image for run in runs for image in _images(run)))
         _insert(OutputLine, (line for run in runs for line in _lines(run)))

@@ -35,6 +35,7 @@ def paths(runs):
             *("plan=none", "plan=mirror&status=cancelled", "plan=mirror&actor=pipeline"),
             *("status=succeeded&region=retired", "status=succeeded&region=nowhere"),
             "region=east&trigger=command",
+            *("from_region=west", "to_region=east", "from_region=east&to_region=retired"),
         )
         | {"a region in a month": f"region=west&{month}"}
     )

@@ -62,3 +62,9 @@ def test_cancel_all_waiting_spares_what_is_running(signed_in):
     assert [finished(run).cancelled_by for run in waiting] == ["operator"] * 2
     assert TaskRun.objects.get(pk=running.pk).cancelled_by == ""
     assert hand_out() is None
+
+
+def test_cancel_all_waiting_says_why_it_left_some(signed_in):
+    signed_in("Viewer").post("/exports/", {"log_type": "runs", "format": "csv"})
+    page = signed_in("Operator").post("/workers/export/", {"action": "cancel"}, follow=True)
+    assert "Runs cancelled: 0. Left, as your role does not let you cancel them: 1." in page.text

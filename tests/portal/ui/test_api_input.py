@@ -1,10 +1,14 @@
 """The API refuses what it does not understand."""
 
+from itertools import product
+
 import pytest
+from django.db import transaction
 
 from portal.api import api as root
 from portal.jobs.models import TaskRun
-from tests.site.setup import RELEASE, add_plan, start_plan
+from tests.access.rights import BODIES
+from tests.site.setup import RELEASE, add_plan, add_region, start_plan
 
 
 def refusals(reply):
@@ -46,3 +50,38 @@ def test_text_that_cannot_be_stored_is_refused(regions, api, text):
 
 def test_an_unknown_call_is_answered_in_json(api):
     assert "no such call" in api("Viewer")("run").json()["detail"]
+
+
+def test_a_plan_s_sync_takes_a_dry_run_and_a_key(regions, api):
+    call, plan, twin = api("Operator"), add_plan(), add_plan("twin")
+    assert call(f"plans/{plan.pk}/sync", {"dry_run": True}).json()["kind"] == "preview"
+    assert len({call(f"plans/{plan.pk}/sync", {"taskid": 7}).json()["id"] for _ in range(2)}) == 1
+    assert call(f"plans/{twin.pk}/sync", {"taskid": 7}).status_code == 409
+    assert refusals(call(f"plans/{plan.pk}/sync", {"dryrun": True}))[0][-1] == "dryrun"
+    assert TaskRun.objects.filter(kind="sync").count() == 1
+
+
+def test_a_key_is_the_same_sync_with_its_regions_in_any_order(regions, api):
+    add_region("south")
+    call, orders = api("Operator"), (["west", "south"], ["south", "west"])
+    first, second = (call("syncs", RELEASE | {"taskid": "k", "dst_region": o}) for o in orders)
+    assert first.json()["id"] == second.json()["id"]
+
+
+AWKWARD = [None, True, -1, 10**30, 1.5, "", " ", "é" * 3000, "(", "/", "*", [], [""], [None], {}]
+
+
+@pytest.mark.parametrize("path", BODIES)
+def test_one_awkward_value_in_a_good_body_is_no_server_error(regions, api, path):
+    """Bodies that are made from the schema alone seldom get past the first check."""
+    add_plan()
+    call, schema = api("Administrator"), root.get_openapi_schema()
+    body = schema["paths"][path]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    keys = schema["components"]["schemas"][body["$ref"].split("/")[-1]]["properties"]
+    statuses = set()
+    for key, value in product(keys, AWKWARD):
+        with transaction.atomic():
+            reply = call(path.removeprefix("/api/v1/"), BODIES[path] | {key: value})
+            transaction.set_rollback(True)
+        statuses.add(reply.status_code)
+    assert statuses <= {200, 201, 202, 422}

@@ -52,3 +52,8 @@ def test_the_next_schedules_come_soonest_first_in_the_viewer_s_zone(regions, sig
     page = client.get("/")
     assert [plan.name for plan in page.context["plans"]] == ["often", "a yearly"]
     assert "09:30:00 JST" in page.text
+
+
+def test_viewers_are_not_shown_the_workers(signed_in):
+    assert 'id="health"' in signed_in("Auditor").get("/").text
+    assert 'id="health"' not in signed_in("Viewer").get("/").text

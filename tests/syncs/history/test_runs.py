@@ -1,15 +1,17 @@
 from datetime import timedelta
+from importlib import import_module
 from itertools import combinations
 
 import pytest
+from django.apps import apps
 
 from portal.jobs.callers import Caller
 from portal.jobs.models import Trigger
 from syncs.history.filters import RunFilter
-from syncs.models import Region, Registry
+from syncs.models import Region, Registry, RunRegion
 from syncs.runs.submit import submit
 from tests.portal.jobs.scripts import submit_script
-from tests.site.setup import add_plan, make_user
+from tests.site.setup import add_plan, add_region, make_user, start_release
 from tests.syncs.history.records import NOON, add_run, link, listed
 
 WANTED = {"status": "failed", "plan": "Nightly", "actor": "ann", "trigger": "api"}
@@ -37,6 +39,30 @@ def test_any_two_filters_find_just_the_runs_that_meet_both(signed_in):
         form = RunFilter(asked)
         assert form.is_valid()
         assert sorted(form.rows().values_list("pk", flat=True), reverse=True) == expected
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_from_and_to_are_asked_apart(regions, signed_in, api, upgraded):
+    add_region("northwest")
+    out, back, within = (
+        start_release(dst_region="northwest west").pk,
+        start_release(source_region="west", dst_region="east northwest").pk,
+        start_release(dst_region="east", dst_version="2").pk,
+    )
+    if upgraded:
+        RunRegion.objects.update(written="")
+        import_module("syncs.migrations.0006_runs_by_direction").mark_destinations(apps, None)
+    client, call = signed_in("Viewer"), api("Operator")
+    for query, runs in {
+        "from_region=east": [within, out],
+        "to_region=East": [within, back],
+        "to_region=west": [out],
+        "from_region=west&to_region=northwest": [back],
+        "region=west": [back, out],
+    }.items():
+        assert listed(client.get(f"/runs/?{query}")) == runs
+        assert [run["id"] for run in call(f"runs?{query}").json()["results"]] == runs
+    assert call("runs?region=east&to_region=west").status_code == 422
 
 
 def test_names_are_found_as_people_type_them(signed_in):

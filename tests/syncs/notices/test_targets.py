@@ -95,6 +95,7 @@ def test_a_test_is_sent_once_and_opens_its_result(administrator, receiver, statu
     assert Notice.objects.get().status == result
     assert f"answered {status}" in administrator.get(url).text
     assert url in administrator.get(LIST).text
+    assert url_of(NoticeTarget.objects.get()) in administrator.get(url).text
 
 
 def test_the_form_saves_and_sends_a_test(administrator, receiver):
