@@ -145,6 +145,8 @@ class SyncPlan(models.Model):
         return cron.next_time(self.schedule, self.zone, moment)
 
     def clean(self) -> None:
+        if self.scope == self.Scope.REPOSITORY and not self.source_path:
+            raise ValidationError({"source_path": "Name the repository, such as shop/1.4/api."})
         if self.scope == self.Scope.REPOSITORY and self.repositories.strip():
             raise ValidationError({"repositories": "Names under a path need a path as source."})
         if self.repositories.strip() and (self.include + self.exclude).strip():
