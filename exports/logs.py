@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Concat
+from django.db.models import F, QuerySet, TextField, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast, Concat
 
 from exports.tables import Column, Kind
 from portal.audit.filters import AuditFilter, SignInFilter
@@ -13,6 +14,7 @@ from portal.history.filters import ListFilter
 from portal.jobs.models import OutputLine
 from syncs.history.filters import ImageFilter, RunFilter
 from syncs.inventory.filters import TagFilter
+from syncs.teams import evidence
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ LOG_TYPES = {
             Column("cancelled_by", "Cancelled by"),
             _number("skipped", "Skipped"),
             _number("unsettled", "Unsettled"),
+            Column("token", "Token"),
+            Column("reason", "Reason", source=KT("request__reason"), width=40),
         ],
     ),
     "images": LogType(
@@ -91,6 +95,8 @@ LOG_TYPES = {
             Column("previous_digest", "Previous digest", width=24),
             _number("bytes_sent", "Bytes sent"),
             Column("error", "Error", width=40),
+            Column("approver", "Approved by"),
+            Column("signer", "Signed by key", width=24),
         ],
     ),
     "inventory": LogType(
@@ -137,6 +143,7 @@ LOG_TYPES = {
             Column("kind", "Kind"),
             Column("subject", "Subject", width=40),
             Column("details", "Details", Kind.DATA, width=80),
+            Column("token", "Token"),
         ],
     ),
     "logins": LogType(
@@ -149,6 +156,49 @@ LOG_TYPES = {
             Column("outcome", "Outcome"),
             Column("address", "Address"),
             Column("user_agent", "Browser", width=80),
+        ],
+    ),
+    "users": LogType(
+        "Users and roles",
+        "audit.view_auditentry",
+        evidence.UserFilter,
+        [
+            _time("date_joined", "Added"),
+            Column("username", "User"),
+            Column("kind", "Kind", source=evidence.OF_USER["kind"]),
+            Column("state", "State", source=evidence.OF_USER["state"]),
+            Column("roles", "Roles", source=evidence.OF_USER["roles"], width=30),
+            Column("teams", "Teams", source=evidence.OF_USER["team_names"], width=30),
+            Column("approves", "Approves through a team", source=evidence.OF_USER["approves"]),
+            _time("last_login", "Last sign-in"),
+            Column("issuer", "Issuer", source="identity__issuer", width=30),
+            Column("subject", "Subject", source="identity__subject"),
+        ],
+    ),
+    "grants": LogType(
+        "Grants",
+        "audit.view_auditentry",
+        evidence.GrantFilter,
+        [
+            _time("created_at", "Since"),
+            Column("team", "Team", source="team__name"),
+            Column("members", "Members", source=evidence.MEMBERS_OF_GRANT, width=40),
+            Column("source_region", "From region", source="source_region__name"),
+            Column("source_path", "From path"),
+            Column("destination_region", "To region", source="destination_region__name"),
+            Column("destination_path", "To path"),
+        ],
+    ),
+    "tokens": LogType(
+        "API tokens",
+        "audit.view_auditentry",
+        evidence.TokenFilter,
+        [
+            _time("created_at", "Made"),
+            Column("user", "User", source="user__username"),
+            Column("name", "Token"),
+            _time("expires_at", "Expires"),
+            Column("last_used_on", "Last used", source=Cast("last_used_on", TextField())),
         ],
     ),
 }

@@ -9,6 +9,7 @@ from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
 from portal.accounts.tokens import ApiToken
+from portal.audit.trail import record_refusal
 from portal.jobs.queue import KeyReused, QueueFull
 from portal.ui.api_input import strict
 from portal.ui.validation import messages_by_field
@@ -44,7 +45,8 @@ api.add_router("", "exports.api.router")
 STATUS_OF = {PermissionDenied: 403, KeyReused: 409, QueueFull: 429}
 
 
-def refuse(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
+def refuse(request: HttpRequest, error: Any) -> HttpResponse:
+    record_refusal(error)
     status = next(status for kind, status in STATUS_OF.items() if isinstance(error, kind))
     return api.create_response(request, {"detail": str(error)}, status=status)
 

@@ -1,5 +1,6 @@
 """Every setting comes from the environment; docs/settings.md lists them."""
 
+import re
 import warnings
 from datetime import timedelta
 from pathlib import Path
@@ -70,7 +71,9 @@ CSRF_FAILURE_VIEW = "portal.ui.pages.form_expired"
 SIGN_IN_COOL_OFF_MINUTES = number("TRANSSHIP_SIGN_IN_COOL_OFF_MINUTES", 15)
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
+    "portal.accounts.identities.PasswordPolicy",
     "django.contrib.auth.backends.ModelBackend",
+    "syncs.rules.members.TeamBackend",
 ]
 AXES_FAILURE_LIMIT = number("TRANSSHIP_SIGN_IN_ATTEMPTS", 5)
 AXES_COOLOFF_TIME = timedelta(minutes=SIGN_IN_COOL_OFF_MINUTES)
@@ -83,6 +86,23 @@ AXES_LOCKOUT_CALLABLE = "portal.accounts.throttle.refuse"
 AXES_DISABLE_ACCESS_LOG = True  # portal.audit keeps the log
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
+OIDC_ISSUER = env.str("TRANSSHIP_OIDC_ISSUER", "").strip()
+OIDC_CLIENT_ID = env.str("TRANSSHIP_OIDC_CLIENT_ID", "").strip()
+OIDC_CLIENT_SECRET = env.ENVIRON.get("TRANSSHIP_OIDC_CLIENT_SECRET", "").strip()
+OIDC_SCOPES = env.str("TRANSSHIP_OIDC_SCOPES", "").strip() or "openid profile email"
+OIDC_GROUPS_CLAIM = env.str("TRANSSHIP_OIDC_GROUPS_CLAIM", "").strip() or "groups"
+OIDC_ROLES = [  # each group with its role
+    (group.strip(), role.strip().capitalize())
+    for pair in re.split(r"[;\n]", env.str("TRANSSHIP_OIDC_ROLES", ""))
+    for group, _, role in [pair.rpartition("=")]
+    if pair.strip()
+]
+OIDC_TOKEN_DAYS = number("TRANSSHIP_OIDC_TOKEN_DAYS", 30)
+EMERGENCY_ADMIN = env.str(
+    "TRANSSHIP_EMERGENCY_ADMIN", ""
+).strip()  # then nobody else has a password
+APPROVAL_HOURS = number("TRANSSHIP_APPROVAL_HOURS", 72)
+
 AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only bookkeeping
     "auth.Group": [],
     "auth.User": ["last_login", "date_joined", "is_staff"],
@@ -92,8 +112,14 @@ AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only b
     "syncs.Region": ["verify_due"],
     "syncs.Registry": [],
     "syncs.SyncPlan": ["next_due"],
+    "syncs.Team": [],
 }
-AUDITED_PARTS = {"syncs.Destination": "plan"}  # each with the field that names its owner
+AUDITED_PARTS = {  # each with the field that names its owner
+    "portal.Identity": "user",
+    "portal.ServiceAccount": "user",
+    "syncs.Destination": "plan",
+    "syncs.Grant": "team",
+}
 
 # The site
 
@@ -107,7 +133,7 @@ INSTALLED_APPS = [
     "django_q",
     "django_htmx",
     "ninja",
-    "django.contrib.admin",
+    "portal.ui.admin_site.Config",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -243,6 +269,7 @@ RUN_PAGES = {
 PERIODIC_TASKS = [
     "syncs.plans.schedules.fire_due",
     "syncs.drift.verifications.verify_due",
+    "syncs.approvals.decisions.expire_due",
     "exports.expiry.remove_expired",
 ]  # run each minute
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)

@@ -3,6 +3,7 @@ from django.urls import include, path
 
 from portal.api import api
 
+handler403 = "portal.audit.views.forbidden"
 handler404 = "portal.ui.pages.not_found"
 
 urlpatterns = [

@@ -1,5 +1,14 @@
 from ninja import Router
 
 router = Router()
-for feature in ("releases", "history", "runs", "approvals", "inventory", "drift", "batches", "plans"):
+for feature in (
+    "releases",
+    "history",
+    "runs",
+    "approvals",
+    "inventory",
+    "drift",
+    "batches",
+    "plans",
+):
     router.add_router("", f"syncs.{feature}.api.router")

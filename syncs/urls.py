@@ -2,5 +2,15 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include(f"syncs.{feature}.urls"))
-    for feature in ("dashboard", "releases", "runs", "history", "inventory", "drift", "notices", "approvals", "teams")
+    for feature in (
+        "dashboard",
+        "releases",
+        "runs",
+        "history",
+        "inventory",
+        "drift",
+        "notices",
+        "approvals",
+        "teams",
+    )
 ]

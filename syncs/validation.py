@@ -1,6 +1,5 @@
 """The tool's checks, as Django's errors. The rules themselves live in the tool, once."""
 
-from tool.oci.keys import read_keys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -9,6 +8,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from portal.ui.validation import messages_by_field
 from tool.errors import ConfigError
 from tool.http.trust import holds_certificates
+from tool.oci.keys import read_keys
 from tool.oci.reference import Location, check_repository
 from tool.protocol.spec import RegistrySettings
 from tool.units import parse_size

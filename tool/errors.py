@@ -55,6 +55,14 @@ class BlockedError(ToolError):
     """The job forbids this digest under that tag."""
 
 
+class UnsignedError(ToolError):
+    """None of the keys that the destination asks for has signed this digest."""
+
+
+class ImmutableError(ToolError):
+    """The destination's tags never get another digest."""
+
+
 class SourceGoneError(ToolError):
     """The source does not have the image, or no longer."""
 

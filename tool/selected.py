@@ -13,6 +13,7 @@ class ResolvedSource(NamedTuple):
     source_digest: str = ""
     root: Descriptor | None = None  # after the platform filter; None if no platform is left
     error: ToolError | None = None
+    signer: str = ""  # the fingerprint of the key that signed the root, if one was asked for
 
 
 class SelectedImage(NamedTuple):

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from portal.accounts.forms import LOCKED_OUT, NewUserForm, UserForm
+from portal.accounts.identities import ServiceAccount, kind_of
 from portal.accounts.roles import ADMINISTRATOR
 from portal.ui.admin import RecordAdmin
 from portal.ui.admin_filters import titled
@@ -21,21 +22,39 @@ admin.site.unregister([Group, User])  # the roles are fixed: portal/accounts/rol
 class UserAdmin(auth_admin.UserAdmin[User], RecordAdmin[User]):
     form = UserForm
     add_form = NewUserForm
-    list_display = ["username", "full_name", "roles", "is_active", "last_login"]
+    list_display = ["username", "full_name", "kind", "roles", "is_active", "last_login"]
     list_filter = [("groups", titled("role")), "is_active"]
     filter_horizontal = ()
     show_facets = admin.ShowFacets.NEVER
     fieldsets = [
-        (None, {"fields": ["username", "password_link", "groups", "is_active"]}),
+        (None, {"fields": ["username", "kind", "password_link", "groups", "is_active"]}),
         ("Person", {"fields": ["first_name", "last_name", "email"]}),
     ]
     add_fieldsets = [
-        (None, {"fields": ["username", "groups", "usable_password", "password1", "password2"]}),
+        (
+            None,
+            {
+                "fields": [
+                    "username",
+                    "is_service_account",
+                    "groups",
+                    "usable_password",
+                    "password1",
+                    "password2",
+                ]
+            },
+        ),
     ]
-    readonly_fields = ["password_link"]
+    readonly_fields = ["kind", "password_link"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        users = super().get_queryset(request).select_related("service_account", "identity")
+        return users.prefetch_related("groups")
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if form.cleaned_data.get("is_service_account"):
+            ServiceAccount.objects.create(user=obj)
 
     def get_form(
         self, request: HttpRequest, obj: User | None = None, *args: Any, **kwargs: Any
@@ -59,10 +78,16 @@ class UserAdmin(auth_admin.UserAdmin[User], RecordAdmin[User]):
     @admin.display(description="password")
     def password_link(self, user: User) -> str:
         """In place of Django's own field, which shows part of the hash."""
+        if kind_of(user) != "password":
+            return "None"
         return format_html(
             '<a href="{}">Set a new one</a>',
             reverse("admin:auth_user_password_change", args=[user.pk]),
         )
+
+    @admin.display
+    def kind(self, user: User) -> str:
+        return kind_of(user).capitalize()
 
     @admin.display(description="name")
     def full_name(self, user: User) -> str:

@@ -42,14 +42,19 @@ class TokenForm(forms.Form):
     def __init__(self, user: User, data: Any = None) -> None:
         super().__init__(data)
         self.user = user
-
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        if ApiToken.objects.filter(user=self.user, name=name).exists():  # as after a reload
-            raise ValidationError(
-                "You already have a token of that name. If you did not copy it, revoke it below."
+        accounts = User.objects.filter(service_account__isnull=False, is_active=True)
+        if user.has_perm("auth.change_user") and accounts.exists():
+            self.fields["user"] = forms.ModelChoiceField(
+                accounts.order_by("username"), label="For", required=False, empty_label="Me"
             )
-        return name
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        data["user"] = data.get("user") or self.user
+        if ApiToken.objects.filter(user=data["user"], name=data.get("name")):  # as after a reload
+            has = "You already have" if data["user"] == self.user else f"{data['user']} already has"
+            message = f"{has} a token of that name. If you did not copy it, revoke it below."
+            self.add_error("name", message)
 
 
 class RoleBoxes(forms.CheckboxSelectMultiple):
@@ -60,7 +65,13 @@ class RoleBoxes(forms.CheckboxSelectMultiple):
 class RolesField(forms.ModelMultipleChoiceField[Group]):
     def __init__(self) -> None:
         roles = Group.objects.order_by("pk")
-        super().__init__(roles, label="Roles", widget=RoleBoxes({"class": "roles"}))
+        super().__init__(
+            roles,
+            label="Roles",
+            required=False,
+            widget=RoleBoxes({"class": "roles"}),
+            help_text="A role applies to the whole site. A member of a team needs none.",
+        )
 
     def label_from_instance(self, obj: Group) -> str:
         return format_html("{} <small>{}</small>", obj.name, DESCRIPTIONS.get(obj.name, ""))
@@ -68,6 +79,16 @@ class RolesField(forms.ModelMultipleChoiceField[Group]):
 
 class NewUserForm(RecordForm[User], AdminUserCreationForm[User]):
     groups = RolesField()
+    is_service_account = forms.BooleanField(
+        label="Service account",
+        required=False,
+        help_text="For a pipeline. It holds API tokens, and cannot sign in or approve.",
+    )
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("is_service_account"):
+            self.cleaned_data["usable_password"] = "false"
+        return super().clean() or self.cleaned_data
 
 
 class UserForm(RecordForm[User], UserChangeForm[User]):

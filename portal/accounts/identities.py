@@ -16,7 +16,7 @@ class ServiceAccount(models.Model):
     )
 
     class Meta:
-        default_permissions = ["delete"]
+        default_permissions = ()
         verbose_name_plural = "kind"  # as the audit trail labels it
 
     def __str__(self) -> str:
@@ -31,7 +31,7 @@ class Identity(models.Model):
     subject = models.CharField(max_length=255)
 
     class Meta:
-        default_permissions = ["delete"]
+        default_permissions = ()
         verbose_name_plural = "identity"
         constraints = [
             models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_an_identity")

@@ -7,6 +7,8 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
+from portal.accounts.identities import is_service_account
+
 
 class ApiToken(models.Model):
     """Lets a program act as its user. Only the token's hash is kept."""
@@ -29,6 +31,14 @@ class ApiToken(models.Model):
     def has_expired(self) -> bool:
         return bool(self.expires_at and self.expires_at <= timezone.now())
 
+    @property
+    def is_suspended(self) -> bool:
+        """Only a sign-in tells that somebody is still with the company. It wakes the token."""
+        if not settings.OIDC_ISSUER or is_service_account(self.user):
+            return False
+        seen = self.user.last_login or self.user.date_joined
+        return seen < timezone.now() - timedelta(settings.OIDC_TOKEN_DAYS)
+
     @classmethod
     def issue(cls, user: User, name: str = "Token", days: int | None = None) -> str:
         token = f"tsp_{secrets.token_urlsafe(32)}"
@@ -40,11 +50,17 @@ class ApiToken(models.Model):
     def user_of(cls, token: str) -> User | None:
         matching = cls.objects.filter(digest=_digest(token))
         found = matching.filter(user__is_active=True).select_related("user").first()
-        if not found or found.has_expired:
+        if not found or found.has_expired or found.is_suspended:
             return None
         if found.last_used_on != (today := timezone.now().date()):
             matching.update(last_used_on=today)
+        vars(found.user)["token_name"] = found.name
         return found.user
+
+
+def token_name(user: object) -> str | None:
+    """The name of the token with which this user's request came, if it did."""
+    return getattr(user, "token_name", None)
 
 
 def _digest(token: str) -> str:

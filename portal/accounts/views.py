@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
@@ -18,8 +18,8 @@ sign_in = auth.LoginView.as_view(template_name="portal/login.html", form_class=S
 
 
 def admin_sign_in(request: HttpRequest) -> HttpResponseBase:
-    """Where the admin sends all who are not staff."""
-    if request.user.is_authenticated and not request.user.is_staff:
+    """Where the admin sends all who may not use it."""
+    if request.user.is_authenticated and not admin.site.has_permission(request):
         raise PermissionDenied
     return sign_in(request)
 
@@ -40,7 +40,7 @@ def tokens(request: UserRequest) -> HttpResponse:
     form = TokenForm(request.user, request.POST if request.method == "POST" else None)
     context: dict[str, Any] = {"title": "API tokens", "form": form}
     if form.is_valid():
-        context["new_token"] = ApiToken.issue(request.user, **form.cleaned_data)
+        context["new_token"] = ApiToken.issue(**form.cleaned_data)
         context["form"] = TokenForm(request.user)
     context["tokens"] = _revocable(request).select_related("user").order_by("-pk")
     return render(request, "accounts/tokens.html", context)

@@ -42,6 +42,7 @@ class AuditEntry(models.Model):
     actor = models.CharField(max_length=150, blank=True, help_text="Empty: nobody was signed in.")
     address = models.CharField(max_length=45, blank=True)
     via = models.CharField(max_length=60, blank=True, help_text="page, API, or the command.")
+    token = models.CharField(max_length=100, null=True, help_text="Its name.")  # noqa: DJ001
     action = models.CharField(max_length=40)
     kind = models.CharField(max_length=60, blank=True, help_text="Such as region, user or run.")
     subject = models.TextField()

@@ -14,7 +14,7 @@ from portal.server.addresses import client_address
 
 @receiver(user_logged_in)
 def log_success(request: HttpRequest, user: User, **kwargs: Any) -> None:
-    _log(request, user.username, SignIn.Outcome.SUCCEEDED)
+    log_sign_in(request, user.username, SignIn.Outcome.SUCCEEDED)
 
 
 @receiver(user_login_failed)
@@ -24,10 +24,10 @@ def log_failure(request: HttpRequest | None, credentials: dict[str, str], **kwar
     # This runs before django-axes counts the attempt, so the flag is from earlier ones.
     throttled = getattr(request, "axes_locked_out", False)
     outcome = SignIn.Outcome.THROTTLED if throttled else SignIn.Outcome.FAILED
-    _log(request, known_name(credentials.get("username") or ""), outcome)
+    log_sign_in(request, known_name(credentials.get("username") or ""), outcome)
 
 
-def _log(request: HttpRequest, username: str, outcome: SignIn.Outcome) -> None:
+def log_sign_in(request: HttpRequest, username: str, outcome: SignIn.Outcome) -> None:
     SignIn.objects.create(
         username=username,
         outcome=outcome,

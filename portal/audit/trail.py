@@ -8,10 +8,13 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.core.management import get_commands
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
+from django.utils.encoding import escape_uri_path
 
+from portal.accounts.tokens import token_name
 from portal.audit.models import AuditEntry, Subject
 from portal.server.addresses import client_address
 from portal.ui.middleware import Handler
@@ -48,6 +51,7 @@ def record(
     entry.details = json.loads(json.dumps(details or {}, default=str))
     if request := _request.get():
         entry.actor, entry.address = request.user.get_username(), client_address(request)
+        entry.token = token_name(request.user)
         entry.via = "API" if request.path.startswith("/api/") else "page"
     if actor is not None:
         entry.actor = str(actor)
@@ -59,6 +63,17 @@ def record(
     if names:
         entry.about.add(*(Subject.known_as(key, name) for key, name in sorted(names)))
     return entry
+
+
+def record_refusal(error: Exception) -> None:
+    """Notes an attempt that lacked a right. Call it outside the transaction that was refused."""
+    request = _request.get()
+    is_attempt = not request or (request.method != "GET" and request.user.is_authenticated)
+    if isinstance(error, PermissionDenied) and is_attempt:
+        details = {"reason": str(error) or "Their role does not allow it."}
+        if request:
+            details["request"] = f"{request.method} {escape_uri_path(request.path)[:200]}"
+        record("refuse", "attempt", details=details)
 
 
 def _own_name(subject: Model | str) -> dict[str, str]:

@@ -1,10 +1,12 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.views.defaults import permission_denied
 
 from portal.accounts.roles import requires
 from portal.audit.filters import AuditFilter, SignInFilter
 from portal.audit.models import AuditEntry
+from portal.audit.trail import record_refusal
 from portal.history.lists import render_list
 from portal.jobs.models import TaskRun
 from portal.jobs.pages import page_for
@@ -25,3 +27,8 @@ def audit_trail(request: UserRequest) -> HttpResponse:
 @requires("audit.view_signin")
 def sign_ins(request: HttpRequest) -> HttpResponse:
     return render_list(request, "audit/sign_ins.html", SignInFilter, "Sign-ins")
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    record_refusal(exception)
+    return permission_denied(request, exception)

@@ -83,7 +83,7 @@ def lane_states() -> list[LaneState]:
 
 def wait_reason(run: TaskRun) -> str:
     """Why an unfinished run is not at work, or "" if it is."""
-    if run.is_finished or run.is_leased():
+    if run.is_finished or run.is_held or run.is_leased():
         return ""
     lane = job_for(run).lane
     if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():

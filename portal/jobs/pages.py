@@ -36,6 +36,10 @@ class RunPage:
         """What `template` and `buttons` need."""
         return {}
 
+    def prompt(self, request: HttpRequest) -> str:
+        """HTML for what an unfinished run asks of this user."""
+        return ""
+
     def batch_context(self, batch: Batch) -> dict[str, Any]:
         """What `batch_buttons` needs."""
         return {}
@@ -55,7 +59,7 @@ def visible_run(user: User, run_id: int) -> TaskRun:
 
 def cancel_as(user: User, run: TaskRun) -> None:
     if not page_for(run).may_cancel(user):
-        raise PermissionDenied("Your role does not let you cancel this run.")
+        raise PermissionDenied("Your role and your teams do not let you cancel this run.")
     queue.cancel(run.pk, user.username)
 
 

@@ -7,12 +7,14 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
+from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
+from portal.accounts.tokens import token_name
 from portal.audit.trail import record
 from portal.jobs.callers import Caller
 from portal.jobs.kinds import Verdict, job_for
@@ -34,6 +36,10 @@ class QueueFull(Refused):
 
 class KeyReused(Refused):
     pass
+
+
+class Forbidden(Refused, PermissionDenied):
+    """The caller lacks a grant, or a rule forbids it."""
 
 
 @contextmanager
@@ -77,6 +83,7 @@ def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> N
     run.batch, run.trigger = batch, caller.trigger
     if caller.user:
         run.actor, run.actor_id = caller.user.username, caller.user.pk
+        run.token = token_name(caller.user)
     run.queue_entry = OrmQ.objects.create(key=job_for(run).lane)
     run.save()
     OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
@@ -112,6 +119,11 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     run.status, run.message, run.lease_token = verdict.status, verdict.message, ""
     run.revision += 1
     note(run, f"{verdict.status.label}: {verdict.message}")
+    if verdict.status == Status.WAITING and verdict.hold:
+        run.queue_entry = None
+        run.save()
+        entry.delete()
+        return
     if verdict.status == Status.WAITING:
         entry.update(lock=Now() + timedelta(seconds=verdict.delay) if verdict.delay else None)
         run.save()
@@ -123,6 +135,12 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     if run.status == Status.FAILED and run.batch and run.batch.stop_on_failure:
         for other in run.batch.runs.filter(status=Status.WAITING, attempts=0):
             cancel(other.pk, f"its batch (run {run.pk} failed)")
+
+
+def release(run: TaskRun, message: str) -> None:
+    """Puts a held run at the end of its lane, however full that is. Call under `locked`."""
+    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane, payload=message_for(run.pk))
+    settle(run, Verdict(Status.WAITING, message))
 
 
 def crashed(run: TaskRun, cause: str) -> Verdict:

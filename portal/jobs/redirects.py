@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from portal.audit.trail import record_refusal
 from portal.jobs.callers import Caller
 from portal.jobs.models import TaskRun, Trigger
 from portal.jobs.queue import Refused
@@ -25,6 +26,7 @@ def submit_and_redirect(
     try:
         first = start(Caller(cast(User, request.user), Trigger.ADMIN))[0]
     except Refused as error:
+        record_refusal(error)
         messages.error(request, str(error))
     except ValidationError as error:
         messages.error(request, " ".join(error.messages))

@@ -49,7 +49,7 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
     elif revision < run.revision:
         newer, results = _live_results(request, run, shared=bool(run.lease_token) and not eager)
         if revision < newer:
-            context |= {"revision": newer, "results": results}
+            context |= {"revision": newer, "results": results, "prompt": kind.prompt(request)}
     live = not run.is_finished or cursor < run.line_count
     return render_live(request, "jobs/run.html", "jobs/run_update.html", context, live=live)
 
@@ -99,7 +99,7 @@ def batch_page(request: UserRequest, batch_id: int) -> HttpResponse:
     return render_live(request, "jobs/batch.html", "jobs/batch_runs.html", context, live=live)
 
 
-@requires("jobs.manage_queue")
+@requires("syncs.start_sync")
 @require_POST
 def cancel_batch(request: UserRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=batch_id)

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
 
@@ -16,12 +17,21 @@ register = template.Library()
 
 # A status has a sign and a word, so that colour never carries it alone.
 TONES = {
-    ("good", "✓"): ["succeeded", "copied", "in sync", "connected", "alive", "done", "in place"],
-    ("bad", "✕"): ["failed", "unreachable", "down"],
+    ("good", "✓"): [
+        "succeeded",
+        "copied",
+        "in sync",
+        "connected",
+        "alive",
+        "done",
+        "in place",
+        "approved",
+    ],
+    ("bad", "✕"): ["failed", "unreachable", "down", "rejected"],
     ("busy", "●"): ["running"],
     ("busy", "+"): ["new"],
     ("warn", "≠"): ["changed", "different", "drifted"],
-    ("warn", "!"): ["missing", "paused", "draining", "blocked"],
+    ("warn", "!"): ["missing", "paused", "draining", "blocked", "unsigned", "immutable"],
     ("warn", "?"): ["unknown", "unsettled"],
     ("quiet", "="): ["unchanged"],
     ("quiet", "○"): ["waiting", "pending", "checking", "not verified"],
@@ -62,3 +72,8 @@ def unit(run: TaskRun) -> str:
 @register.simple_tag(takes_context=True)
 def menu(context: template.RequestContext) -> dict[str, list[dict[str, Any]]]:
     return menu_for(context["request"])
+
+
+@register.simple_tag
+def sign_in_methods() -> dict[str, bool]:
+    return {"provider": bool(settings.OIDC_ISSUER), "passwords": not settings.EMERGENCY_ADMIN}

@@ -18,7 +18,7 @@ MENU = {
     "": [Link("Overview", "home"), Link("Inventory", "inventory", "syncs.view_tag")],
     "Sync": [
         Link("Sync a release", "sync_release", "syncs.start_sync"),
-        Link("Releases", "releases", "syncs.view_registry"),
+        Link("Releases", "releases", "syncs.view_syncplan"),
         Link("Plans", "admin:syncs_syncplan_changelist", "syncs.view_syncplan"),
         Link("Workers", "workers", "jobs.view_cluster"),
     ],
@@ -28,6 +28,7 @@ MENU = {
         Link("Where did this go?", "trace", "syncs.view_imageresult"),
         Link("Audit trail", "audit_trail", "audit.view_auditentry"),
         Link("Sign-ins", "sign_ins", "audit.view_signin"),
+        Link("Access", "access", "audit.view_auditentry"),
         Link("Exports", "exports"),
     ],
     "Set up": [
@@ -35,6 +36,7 @@ MENU = {
         Link("Registries", "admin:syncs_registry_changelist", "syncs.view_registry"),
         Link("Credentials", "admin:syncs_credential_changelist", "syncs.view_credential"),
         Link("Notices", "admin:syncs_noticetarget_changelist", "syncs.view_noticetarget"),
+        Link("Teams", "admin:syncs_team_changelist", "syncs.view_team"),
         Link("Users", "admin:auth_user_changelist", "auth.view_user"),
     ],
 }

@@ -8,21 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
 from django.db import models, transaction
 
 from portal.audit.changes import one_change
 from portal.ui.validation import messages_by_field
-from syncs.models import Credential, Region, Registry, SyncPlan
+from syncs.config.teams import save_service_account, save_team
+from syncs.models import Credential, Region, Registry, SyncPlan, Team
 from syncs.plans.entries import save_entry, save_plan
 from syncs.plans.forms import PlanForm
 from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
+from syncs.teams.forms import TeamForm
+from syncs.validation import at_field, clean_public_keys
 from tool.config.files import read_text
 from tool.errors import ConfigError
 from tool.oci.reference import normalize_host
 from tool.protocol.fields import Fields
 
+SECTIONS = ("credentials", "regions", "service_accounts", "teams", "plans")
 PASSWORD_KEYS = ("password", "password_env", "password_file")
 
 
@@ -42,9 +47,9 @@ def apply(
 
     A key that an entry leaves out keeps its value, and nothing that it leaves out is deleted.
     """
-    sections = Fields(document, "The file", ("credentials", "regions", "plans"))
+    sections = Fields(document, "The file", SECTIONS)
     if not document:
-        raise ConfigError("The file is empty. It takes credentials, regions and plans.")
+        raise ConfigError(f"The file is empty. It takes {', '.join(SECTIONS)}.")
     applier = _Applier(folder)
     with transaction.atomic():
         with one_change():
@@ -52,6 +57,10 @@ def apply(
                 applier.credential(entry)
             for entry in sections.items("regions"):
                 applier.region(entry)
+            for entry in sections.items("service_accounts"):
+                applier.service_account(entry)
+            for entry in sections.items("teams"):
+                applier.team(entry)
             for entry in sections.items("plans"):
                 applier.plan(entry)
         if applier.unconfirmed and not (confirmed or dry_run):
@@ -79,7 +88,10 @@ class _Applier:
         with _entry("region", entry, "name", RegionForm, "registries") as (name, fields):
             region = Region.objects.filter(name__iexact=name).first() or Region()
             with self._noting(f"region {region.name or name}", region):
-                save_entry(RegionForm, region, entry, name=region.name or name)
+                values = {"name": region.name or name}
+                if "signed_by" in entry:
+                    values["signed_by"] = "".join(map(self._keys, fields.texts("signed_by")))
+                save_entry(RegionForm, region, entry, **values)
             registries = fields.items("registries")
             if sum(_default_first(each) == 0 for each in registries) > 1:
                 raise ConfigError("Only one of its registries can be the default.")
@@ -109,11 +121,29 @@ class _Applier:
             change.consequences = list(found.values())
             self.unconfirmed += [text for cause, text in found.items() if cause != "is_default"]
 
+    def service_account(self, entry: Any) -> None:
+        with _entry("service account", entry, "name", forms.Form, "name", "roles") as (name, _):
+            user = User.objects.filter(username__iexact=name).first() or User(username=name)
+            with self._noting(f"service account {user}", user):
+                save_service_account(user, entry)
+
+    def team(self, entry: Any) -> None:
+        with _entry("team", entry, "name", TeamForm, "grants") as (name, _):
+            team = Team.objects.filter(name__iexact=name).first() or Team()
+            with self._noting(f"team {team.name or name}", team):
+                save_team(team, entry)
+
     def plan(self, entry: Any) -> None:
         with _entry("plan", entry, "name", PlanForm, "destinations") as (name, _):
             plan = SyncPlan.objects.filter(name=name).first() or SyncPlan()
             with self._noting(f"plan {name}", plan):
                 save_plan(plan, entry)
+
+    def _keys(self, file: str) -> str:
+        with at_field(f"signed_by {file}"):
+            if keys := clean_public_keys(read_text(self.folder / file)):
+                return keys
+            raise ValidationError("The file is empty.")
 
     def _password(self, fields: Fields) -> str:
         if sum(bool(fields.text(key)) for key in PASSWORD_KEYS) > 1:
@@ -147,7 +177,7 @@ def _default_first(entry: Any) -> int:
 
 @contextmanager
 def _entry(
-    kind: str, entry: Any, key: str, form: type[forms.ModelForm[Any]], *more_keys: str
+    kind: str, entry: Any, key: str, form: type[forms.BaseForm], *more_keys: str
 ) -> Iterator[tuple[str, Fields]]:
     """Checks an entry's keys, and names the entry in any error from the block."""
     name = str(entry.get(key) or "").strip() if isinstance(entry, dict) else ""
@@ -180,4 +210,8 @@ def _state(record: models.Model) -> list[Any]:
         parts.append(Credential.objects.filter(registry=record))
     if isinstance(record, SyncPlan):
         parts.append(record.destinations.all())
+    if isinstance(record, Team):
+        parts += [record.grants.all(), record.members.order_by("pk"), record.approves.all()]
+    if isinstance(record, User):
+        parts.append(record.groups.order_by("pk"))
     return [list(part.values()) for part in parts]

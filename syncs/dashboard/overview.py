@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
-from django.db.models import Case, Count, Q, Sum, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, Sum, When
 from django.utils import timezone
 
 from portal.jobs.models import Status, TaskRun
 from syncs.models import Inspection, OpenFailure, Region, SyncRun
+from syncs.rules.approvers import decidable_by, pending
 
 SHOWN = 8
+APPROVALS_SHOWN = 50
 CHART_DAYS = 14
 
 
@@ -20,6 +23,14 @@ def unfinished() -> tuple[list[TaskRun], int]:
     runs = TaskRun.objects.queued("sync").defer("request", "locked_paths")
     first = list(runs.order_by("status", "queue_entry")[:SHOWN])
     return first, runs.count() - len(first)
+
+
+def awaiting_approval(user: User) -> list[tuple[TaskRun, bool]]:
+    """Each with whether this user may decide on it. Those come first, and then the oldest."""
+    mine = Exists(decidable_by(user).filter(run=OuterRef("pk")))
+    runs = TaskRun.objects.filter(pk__in=pending().values("run")).annotate(mine=mine)
+    shown = runs.defer("request", "locked_paths").order_by("-mine", "pk")[:APPROVALS_SHOWN]
+    return [(run, run.mine) for run in shown]
 
 
 def open_failures(page: str | None) -> Page[TaskRun]:

@@ -7,7 +7,7 @@ from portal.jobs.lanes import lane_states
 from portal.ui.pages import UserRequest, render_live
 from syncs.dashboard import charts, overview
 from syncs.dashboard.regions import region_states
-from syncs.models import SyncPlan
+from syncs.rules.members import plans_for
 from tool.units import format_size
 
 
@@ -19,10 +19,11 @@ def home(request: UserRequest) -> HttpResponse:
         "steps": overview.first_steps(),
         "runs": runs,
         "more": more,
+        "awaiting": overview.awaiting_approval(request.user),
         "failures": overview.open_failures(request.GET.get("page")),
         "regions": [each for each in region_states() if each.is_written],
         "lanes": lane_states(),
-        "plans": SyncPlan.objects.exclude(next_due=None).order_by("next_due")[:5],
+        "plans": plans_for(request.user, "view").exclude(next_due=None).order_by("next_due")[:5],
         "charts": _charts(overview.recent_days()),
     }
     return render_live(request, "syncs/home.html", "syncs/overview.html", context)

@@ -4,7 +4,6 @@ Both take each tag's id with the digest that the operator saw there, so that nei
 change that nobody has looked at.
 """
 
-from syncs.rules.access import Access
 from collections.abc import Mapping
 
 from django.core.exceptions import ValidationError
@@ -17,6 +16,7 @@ from portal.jobs.models import TaskRun
 from syncs.inventory.update import InventoryUpdate
 from syncs.models import Tag
 from syncs.models.request import Omission, Purpose, PutBack, SyncRequest
+from syncs.rules.access import Access
 from syncs.runs.submit import submit
 
 MAX_TAGS = 900

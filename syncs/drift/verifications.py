@@ -1,6 +1,5 @@
 """Starting a region's verification, on request or by its schedule."""
 
-from syncs.rules.access import Access
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef
@@ -12,6 +11,7 @@ from portal.jobs.models import TaskRun
 from syncs.callers import SCHEDULER
 from syncs.models import Region, Tag, Verification
 from syncs.models.verifications import VerifyRequest
+from syncs.rules.access import Access
 
 TIMEOUT = 6 * 3600
 

@@ -1,5 +1,4 @@
 from itertools import islice
-from syncs.rules.access import Access
 from typing import Any
 
 from django import forms
@@ -19,6 +18,7 @@ from syncs.drift.verifications import verify_region
 from syncs.inventory.filters import TagFilter
 from syncs.models import Region, Tag
 from syncs.models.inventory import DRIFT
+from syncs.rules.access import Access
 
 
 class ResolveForm(forms.Form):

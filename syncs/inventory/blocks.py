@@ -1,9 +1,9 @@
-from syncs.rules.access import Access
 from django.db import transaction
 
 from portal.audit.trail import record
 from portal.jobs.callers import Caller
 from syncs.models import Block
+from syncs.rules.access import Access
 
 
 @transaction.atomic

@@ -1,6 +1,5 @@
 """Failed syncs that still need somebody. One is open until its images are in place."""
 
-from syncs.rules.access import Access
 from django.db import transaction
 
 from portal.audit.trail import record
@@ -9,6 +8,7 @@ from portal.jobs.models import Status
 from syncs.models import OpenFailure, Registry, SyncRun
 from syncs.models.images import IN_PLACE, Subject
 from syncs.models.request import Purpose, SyncRequest
+from syncs.rules.access import Access
 
 
 def update_failures(sync: SyncRun, request: SyncRequest) -> None:

@@ -1,7 +1,6 @@
-from django.db import transaction
-from syncs.rules.access import Access
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -15,6 +14,7 @@ from syncs.inventory.blocks import lift
 from syncs.inventory.failures import dismiss
 from syncs.inventory.filters import TagFilter
 from syncs.models import Block, SyncRun, Tag
+from syncs.rules.access import Access
 
 ROWS_A_PAGE = 100
 

@@ -1,5 +1,4 @@
 from syncs.models.approvals import Approval
-from syncs.models.teams import Grant, Team
 from syncs.models.credentials import Credential
 from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
@@ -7,6 +6,7 @@ from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
+from syncs.models.teams import Grant, Team
 from syncs.models.verifications import Verification
 
 __all__ = [

@@ -1,10 +1,10 @@
-from syncs.models.registries import Region
-from syncs.models.teams import Team
 from django.db import models
 
 from portal.encryption import CiphertextField
 from portal.jobs.models import TaskRun
+from syncs.models.registries import Region
 from syncs.models.runs import SyncRun
+from syncs.models.teams import Team
 from syncs.models.verifications import Verification
 
 

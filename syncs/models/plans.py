@@ -15,6 +15,7 @@ from django.utils import timezone
 from syncs import cron
 from syncs.models.registries import Registry
 from syncs.models.request import Endpoint, Options, PlanLink, Selection, SyncRequest, Tags
+from syncs.models.teams import Team
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.oci.reference import Location
 from tool.protocol.spec import JobSpec
@@ -44,6 +45,14 @@ class SyncPlan(models.Model):
         REPOSITORY = "repository", "The one repository of this name"
 
     name = models.CharField(max_length=200, unique=True)
+    team = models.ForeignKey(
+        Team,
+        models.PROTECT,
+        "plans",
+        null=True,
+        blank=True,
+        help_text="Its members may edit the plan, which stays within the team's grants.",
+    )
     source = models.ForeignKey(Registry, models.PROTECT, related_name="+")
     source_path = models.CharField(
         max_length=255, blank=True, help_text="Such as shop/1.4. Empty: the whole registry."
@@ -170,7 +179,7 @@ class SyncPlan(models.Model):
             selection=self.selection(),
             options=self.options(),
             timeout=self.timeout,
-            plan=PlanLink(id=self.pk, name=self.name),
+            plan=PlanLink(id=self.pk, name=self.name, team_id=self.team_id),
             **more,
         )
 

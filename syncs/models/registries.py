@@ -24,6 +24,20 @@ class Region(models.Model):
         help_text="The name that people use, such as east or cn-shanghai.",
     )
     description = models.CharField(max_length=200, blank=True)
+    source_only = models.BooleanField(default=False, help_text="Nothing is ever copied to it.")
+    immutable_tags = models.BooleanField(
+        default=False, help_text="A tag is never moved, except to restore its recorded digest."
+    )
+    signed_by = models.TextField(
+        blank=True,
+        help_text="Public keys in PEM form, such as cosign.pub. An image is written only if one "
+        "of them has signed it. Empty: signatures are not checked.",
+    )
+    approval = models.BooleanField(
+        default=False,
+        help_text="A sync that changes anything here waits for a second person: an administrator, "
+        "or a member of a team that approves this region.",
+    )
     verify_schedule = models.CharField(
         max_length=200,
         blank=True,

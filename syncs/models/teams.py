@@ -1,6 +1,8 @@
 """Teams, and where they may ship."""
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
@@ -37,6 +39,13 @@ class Team(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def named(cls, name: str) -> "Team":
+        ProhibitNullCharactersValidator()(name)
+        if team := cls.objects.filter(name__iexact=name.strip()).first():
+            return team
+        raise ValidationError(f"There is no team named {name[:100]!r}.")
 
 
 class Grant(models.Model):

@@ -27,7 +27,19 @@ class TargetForm(RecordForm[NoticeTarget]):
 
     class Meta:
         model = NoticeTarget
-        fields = ["name", "kind", "new_url", "new_secret", "when", "drift", "enabled"]
+        fields = [
+            "name",
+            "kind",
+            "new_url",
+            "new_secret",
+            "when",
+            "drift",
+            "approvals",
+            "teams",
+            "regions",
+            "enabled",
+        ]
+        widgets = dict.fromkeys(["teams", "regions"], forms.CheckboxSelectMultiple)
 
     def clean_new_url(self) -> str:
         url: str = self.cleaned_data["new_url"].strip()

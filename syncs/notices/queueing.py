@@ -2,8 +2,6 @@
 
 import logging
 import uuid
-from syncs.models import Region
-from syncs.notices.scope import targets_of_region, targets_of_sync
 from collections.abc import Iterable
 
 from django.db import transaction
@@ -12,8 +10,10 @@ from django.db.models import QuerySet
 from portal.jobs import queue
 from portal.jobs.callers import SYSTEM, Caller
 from portal.jobs.models import Batch, Status, TaskRun
+from syncs.models import Region
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.request import Frozen, SyncRequest
+from syncs.notices.scope import targets_of_region, targets_of_sync
 
 logger = logging.getLogger(__name__)
 TIMEOUT = 120  # the sender gives up long before, so that the attempt can be repeated

@@ -19,7 +19,7 @@ from syncs import cron
 from syncs.models import Destination, SyncPlan, SyncRun
 from syncs.models.request import Mode
 from syncs.plans.forms import DestinationForm, DestinationFormSet, PlanForm
-from syncs.registries.buttons import StartsRuns
+from syncs.plans.team_admin import TeamPlansAdmin, registry_choices
 from syncs.runs.submit import submit
 
 
@@ -31,13 +31,19 @@ class DestinationInline(admin.TabularInline[Destination, SyncPlan]):
     def get_extra(self, request: HttpRequest, obj: SyncPlan | None = None, **kwargs: Any) -> int:
         return 0 if obj else 1
 
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "registry":
+            kwargs["queryset"] = registry_choices(request, to_write=True)
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
 
 @admin.register(SyncPlan)
-class SyncPlanAdmin(StartsRuns[SyncPlan]):
+class SyncPlanAdmin(TeamPlansAdmin):
     form = PlanForm
     inlines = [DestinationInline]
-    list_display = ["name", "origin", "targets", "when", "last_run"]
+    list_display = ["name", "team", "origin", "targets", "when", "last_run"]
     list_filter = [
+        ("team", admin.RelatedOnlyFieldListFilter),
         ("source__region", titled("source region")),
         ("destinations__registry__region", titled("destination region")),
     ]
@@ -47,7 +53,7 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
     readonly_fields = ["next_times"]
     save_as = True
     fieldsets = [
-        (None, {"fields": ["name", "source", "source_path", "scope"]}),
+        (None, {"fields": ["name", "team", "source", "source_path", "scope"]}),
         ("Repositories", {"fields": ["repositories", "include", "exclude"]}),
         (
             "Tags",
@@ -58,7 +64,7 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
-        plans = super().get_queryset(request).select_related("source__region")
+        plans = super().get_queryset(request).select_related("source__region", "team")
         runs = SyncRun.objects.filter(plan=OuterRef("pk"))
         skipped = Q(status=Status.CANCELLED, cancelled_by="")
         plans = with_last_run(plans, runs.exclude(skipped))

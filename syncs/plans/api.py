@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Body, Field, ModelSchema, Router, Status
@@ -8,13 +9,16 @@ from ninja.pagination import CursorPagination, paginate
 
 from portal.jobs.callers import require
 from portal.jobs.models import TaskRun
+from portal.jobs.queue import Forbidden
 from portal.ui.pages import UserRequest
 from syncs.callers import api_starter
 from syncs.history.schemas import RunDetail
 from syncs.models import SyncPlan
 from syncs.plans.entries import plan_entry, save_plan
+from syncs.rules.members import by_role, plans_for
 from syncs.runs.schemas import Keyed, Previewable
 from syncs.runs.submit import submit
+from syncs.validation import clean_reason
 
 router = Router(tags=["Plans"])
 
@@ -23,6 +27,7 @@ class PlanIn(ModelSchema, extra="forbid"):
     """A plan as `transship apply` takes it."""
 
     source: str = Field("", description="REGION/path or HOST/path.")
+    team: str | None = Field(None, description="The name of the team that owns it.")
     destinations: list[str] = []
     repositories: list[str] = []
     include: list[str] = []
@@ -51,7 +56,8 @@ class PlanSyncIn(Keyed, Previewable):
 
 def _plans(request: UserRequest, action: str) -> QuerySet[SyncPlan]:
     require(request.user, f"syncs.{action}_syncplan", f"{action} plans")
-    return SyncPlan.objects.select_related("source").prefetch_related("destinations__registry")
+    plans = plans_for(request.user, action)
+    return plans.select_related("source", "team").prefetch_related("destinations__registry")
 
 
 class PlanPages(CursorPagination):
@@ -68,7 +74,7 @@ def list_plans(request: UserRequest) -> QuerySet[SyncPlan]:
 
 @router.post("plans", response={201: PlanOut})
 def create_plan(request: UserRequest, body: PlanIn) -> Status[dict[str, Any]]:
-    return Status(201, _save(_plans(request, "add").model(), body))
+    return Status(201, _save(request.user, _plans(request, "add").model(), body))
 
 
 @router.get("plans/{id:plan_id}", response=PlanOut)
@@ -79,7 +85,7 @@ def get_plan(request: UserRequest, plan_id: int) -> dict[str, Any]:
 @router.patch("plans/{id:plan_id}", response=PlanOut)
 def change_plan(request: UserRequest, plan_id: int, body: PlanIn) -> dict[str, Any]:
     """A key that is left out keeps its value."""
-    return _save(get_object_or_404(_plans(request, "change"), pk=plan_id), body)
+    return _save(request.user, get_object_or_404(_plans(request, "change"), pk=plan_id), body)
 
 
 @router.delete("plans/{id:plan_id}", response={204: None})
@@ -95,9 +101,17 @@ def sync_plan(
     body: Body[PlanSyncIn] = PlanSyncIn(),  # noqa: B008
 ) -> Status[TaskRun]:
     caller, plan = api_starter(request.user), get_object_or_404(SyncPlan, pk=plan_id)
-    return Status(202, submit([plan.request(mode=body.mode(), taskid=body.key())], caller)[0])
+    asked = plan.request(mode=body.mode(), taskid=body.key(), reason=clean_reason(body.reason))
+    return Status(202, submit([asked], caller)[0])
 
 
-def _save(plan: SyncPlan, body: PlanIn) -> dict[str, Any]:
-    save_plan(plan, body.model_dump(exclude_unset=True))
+def _save(user: User, plan: SyncPlan, body: PlanIn) -> dict[str, Any]:
+    entry = body.model_dump(exclude_unset=True)
+    if not by_role(user, "syncs.change_syncplan"):
+        teams = list(user.teams.all())
+        usual = plan.team or (teams[0] if len(teams) == 1 else "")
+        name = entry.setdefault("team", str(usual)) or ""
+        if name.strip().lower() not in [team.name.lower() for team in teams]:
+            raise Forbidden(f"Give one of your teams as `team`: {', '.join(map(str, teams))}.")
+    save_plan(plan, entry)
     return plan_entry(SyncPlan.objects.get(pk=plan.pk))

@@ -8,7 +8,7 @@ from django.core.validators import ProhibitNullCharactersValidator
 
 from portal.audit.changes import one_change
 from portal.ui.forms import Record, RecordForm
-from syncs.models import Destination, Region, Registry, SyncPlan
+from syncs.models import Destination, Region, Registry, SyncPlan, Team
 from syncs.models.plans import words
 from syncs.plans.forms import LISTS, PlanForm, check_destinations
 from syncs.validation import at_field, clean_path
@@ -45,6 +45,9 @@ def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
         with at_field("source"):
             registry, path = _registry_and_path(source)
         ready |= {"source": registry.pk, "source_path": path or given.text("source_path")}
+    if "team" in entry:
+        with at_field("team"):
+            ready["team"] = Team.named(name).pk if (name := given.text("team").strip()) else None
     save_entry(PlanForm, plan, entry, **ready)
     with at_field("destinations"):
         stored = Destination.objects.filter(plan=plan)
@@ -62,6 +65,7 @@ def plan_entry(plan: SyncPlan) -> dict[str, Any]:
     return {
         **forms.model_to_dict(plan),
         **{key: words(getattr(plan, key)) for key in LISTS},
+        "team": plan.team.name if plan.team else None,
         "source": str(plan.source_location),
         "destinations": destinations,
         "next_due": plan.next_due,

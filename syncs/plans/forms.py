@@ -6,12 +6,16 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.urls import reverse_lazy
 
+from portal.jobs.queue import Forbidden
 from portal.ui.forms import RecordForm
 from portal.ui.time_zones import clean_zone
 from syncs.cron import clean_cron
 from syncs.models import Destination, Registry, SyncPlan
 from syncs.models.plans import words
+from syncs.models.request import Endpoint, SyncRequest
 from syncs.registries.fields import PathField
+from syncs.rules.access import Access
+from syncs.rules.checks import check_request
 from syncs.validation import check_route
 
 LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
@@ -33,7 +37,7 @@ class PlanForm(RecordForm[SyncPlan]):
     class Meta:
         model = SyncPlan
         fields = [
-            *("name", "source", "source_path", "scope", *LISTS),
+            *("name", "team", "source", "source_path", "scope", *LISTS),
             *("tag_regex", "versions", "highest", "newest"),
             *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
         ]
@@ -71,6 +75,15 @@ def check_destinations(plan: SyncPlan, destinations: list[Destination]) -> None:
         raise ValidationError("A plan needs at least one destination.")
     locations = [destination.location for destination in destinations]
     check_route(plan.source_location, locations, prefix=plan.scope == SyncPlan.Scope.PREFIX)
+    request = SyncRequest(
+        source=Endpoint.at(plan.source, plan.source_path),
+        destinations=tuple(Endpoint.at(d.registry, d.location.path) for d in destinations),
+        selection=plan.selection(),
+    )
+    try:
+        check_request(request, Access.of_team(plan.team_id) if plan.team_id else Access())
+    except Forbidden as error:
+        raise ValidationError(str(error)) from None
 
 
 class DestinationFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]

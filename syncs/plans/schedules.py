@@ -7,10 +7,10 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs import queue
-from portal.jobs.models import Status, TaskRun
+from portal.jobs.models import Status
 from syncs.callers import SCHEDULER
-from syncs.models import SyncPlan
-from syncs.runs.submit import record_skipped, submit
+from syncs.models import SyncPlan, SyncRun
+from syncs.runs.submit import record_refused, record_skipped, submit
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def fire_due(now: datetime | None = None) -> None:
 
 def _fire(plan: SyncPlan) -> None:
     request = plan.request(due_at=plan.next_due)
-    waiting = TaskRun.objects.queued("sync").filter(status=Status.WAITING, syncrun__plan=plan)
+    waiting = SyncRun.objects.filter(status=Status.WAITING, plan=plan)  # also for approval
     if other := waiting.first():
         reason = f"Skipped: run {other.pk} of this plan is still waiting."
         record_skipped(request, SCHEDULER, reason)
@@ -38,3 +38,5 @@ def _fire(plan: SyncPlan) -> None:
         submit([request], SCHEDULER)
     except queue.QueueFull:
         record_skipped(request, SCHEDULER, "Skipped: the queue is full.")
+    except queue.Forbidden as error:
+        record_refused(request, SCHEDULER, error)

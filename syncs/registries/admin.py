@@ -12,7 +12,7 @@ from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
 from syncs.registries.buttons import StartsRuns
 from syncs.registries.defaults import needed_defaults
-from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
+from syncs.registries.forms import RULES, CredentialForm, RegionForm, RegistryForm
 from syncs.registries.inspection import inspect_registries
 from tool.oci.reference import LAYOUT
 
@@ -29,12 +29,21 @@ PROBLEMS = {
 @admin.register(Region)
 class RegionAdmin(StartsRuns[Region]):
     form = RegionForm
-    list_display = ["name", "description", "hosts"]
+    list_display = ["name", "description", "hosts", "rules"]
+    fieldsets = [
+        (None, {"fields": ["name", "description", "verify_schedule"]}),
+        ("Rules", {"fields": RULES, "description": "They bind everybody, on every route."}),
+    ]
     list_filter = [("registries", admin.EmptyFieldListFilter)]
     search_fields = ["name", "description", "registries__host"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Region]:
         return super().get_queryset(request).prefetch_related("registries")
+
+    @admin.display
+    def rules(self, region: Region) -> str:
+        names = (name.removesuffix("_by") for name in RULES if getattr(region, name))
+        return ", ".join(names).replace("_", " ").capitalize()
 
     @admin.display(description="registries")
     def hosts(self, region: Region) -> str:

@@ -11,13 +11,19 @@ from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import SYSTEM_ROOTS
 from syncs.registries import defaults
 from syncs.registries.fields import HostField
+from syncs.validation import clean_public_keys
 from tool.oci.reference import LAYOUT
+
+RULES = ["source_only", "immutable_tags", "approval", "signed_by"]
 
 
 class RegionForm(RecordForm[Region]):
     class Meta:
         model = Region
-        fields = ["name", "description", "verify_schedule"]
+        fields = ["name", "description", "verify_schedule", *RULES]
+
+    def clean_signed_by(self) -> str:
+        return clean_public_keys(self.cleaned_data["signed_by"])
 
     def clean_verify_schedule(self) -> str:
         return clean_cron(self.cleaned_data["verify_schedule"])

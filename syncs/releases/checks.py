@@ -11,6 +11,7 @@ from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, TaskRun
 from syncs.models import PreviewImage, Region, Registry, ReleaseCheck, SyncRun, Tag
 from syncs.models.request import Endpoint, Mode, Selection, SyncRequest, Tags
+from syncs.rules.access import Access
 from syncs.runs.follow_ups import confirm
 from syncs.runs.submit import submit
 
@@ -21,18 +22,24 @@ RELEASE = Selection(tags=Tags(newest=1))  # the newest tag of every repository u
 def start_check(source: Registry, release: str, caller: Caller) -> TaskRun:
     """Compares every other region with the source's, unless a check is doing that already."""
     caller.require("syncs.start_sync", "check releases")
+    access, start = Access.of(caller), Endpoint.at(source, release)
     others = Region.objects.exclude(pk=source.region_id).exclude(registries=None)
+    others = others.filter(source_only=False)
     if not others:
         raise ValidationError("There is no other region to compare with.")
+    ends = [Endpoint.at(each.default_registry(), release) for each in others]
+    granted = [end for end in ends if access.may_copy(start, end)]
     request = SyncRequest(
         mode=Mode.CHECK,
-        source=Endpoint.at(source, release),
-        destinations=tuple(Endpoint.at(each.default_registry(), release) for each in others),
+        source=start,
+        destinations=tuple(granted or ends),  # with none, `submit` names a missing grant
         selection=RELEASE,
     )
     with queue.locked():
         checks = ReleaseCheck.objects.filter(registry=source, release=release)
-        return checks.filter(status__in=UNFINISHED).first() or submit([request], caller)[0]
+        running = checks.filter(status__in=UNFINISHED)
+        same = (each for each in running if SyncRequest.of(each).route_keys == request.route_keys)
+        return (next(same, None) if granted else None) or submit([request], caller)[0]
 
 
 def regions_behind(check: TaskRun) -> dict[str, bool]:

@@ -4,16 +4,22 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 
 from syncs.models import Region, Registry, SyncRun
 from syncs.models.request import Endpoint, SyncRequest
 from syncs.registries.fields import PathField, RegionField, RegionsField
 from syncs.releases.checks import RELEASE
-from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path
+from syncs.rules.access import Access
+from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path, clean_reason
 
 
 def _text(placeholder: str, **attributes: str) -> forms.TextInput:
     return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attributes})
+
+
+def _choices(regions: QuerySet[Region]) -> list[tuple[str, str]]:
+    return list(regions.values_list("name", "name"))
 
 
 def _usual_source() -> str | None:
@@ -30,16 +36,20 @@ class SourceForm(forms.Form):
     registry: Registry  # these two once it is valid
     release: str
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, access: Access | None = None, **kwargs: Any) -> None:
+        """`access` narrows what is offered. It is `submit` that refuses the rest."""
         super().__init__(*args, **kwargs)
+        self._access = access or Access()
         for field in self.fields.values():
-            if isinstance(field, RegionField | RegionsField):
+            if isinstance(field, RegionField):
                 field.widget.choices = lambda: self.regions
+            elif isinstance(field, RegionsField):
+                field.widget.choices = lambda: _choices(self._access.destinations())
         self.fields["source_region"].initial = _usual_source
 
     @cached_property
     def regions(self) -> list[tuple[str, str]]:
-        return list(Region.objects.values_list("name", "name"))
+        return _choices(self._access.sources())
 
     def clean(self) -> None:
         if data := not self.errors and self.cleaned_data:
@@ -63,6 +73,10 @@ class ReleaseForm(SourceForm):
         widget=forms.NumberInput({"placeholder": DEFAULT_TIMEOUT}),
     )
 
+    reason = forms.CharField(
+        label="Reason or ticket", required=False, widget=_text("For whoever approves it")
+    )
+
     request: SyncRequest  # once it is valid
 
     def clean(self) -> None:
@@ -77,5 +91,6 @@ class ReleaseForm(SourceForm):
             destinations=tuple(Endpoint.at(registry, path) for registry in data["dst_region"]),
             selection=RELEASE,
             timeout=data["timeout"] or DEFAULT_TIMEOUT,
+            reason=clean_reason(data["reason"]),
         )
         self.request.check_route()

@@ -6,6 +6,7 @@ from syncs.models import PreviewImage, ReleaseCheck
 from syncs.models.images import Cause
 from syncs.models.request import SyncRequest
 
+REFUSALS = (Cause.BLOCKED, Cause.UNSIGNED, Cause.IMMUTABLE)
 STATE_OF = {
     "unchanged": "in sync",
     "changed": "different",
@@ -32,7 +33,7 @@ def matrix(check: ReleaseCheck) -> list[ImageLine]:
         error = "" if row.subject == "image" else row.error
         if name not in lines:
             lines[name] = ImageLine(name, row.source_digest, error, [("", None)] * len(regions))
-        state = "blocked" if row.cause == Cause.BLOCKED else STATE_OF[row.outcome]
+        state = row.cause if row.cause in REFUSALS else STATE_OF[row.outcome]
         lines[name].cells[regions.index(row.destination_region)] = state, row
     return list(lines.values())
 

@@ -10,14 +10,16 @@ from portal.jobs import queue
 from portal.jobs.callers import SYSTEM
 from portal.jobs.models import TaskRun
 from syncs.models import Inspection, Registry
+from syncs.models.request import Endpoint
 from syncs.registries.inspection import new_inspection
 from syncs.releases.checks import FRESH_FOR
+from syncs.rules.access import Access
 
 
-def suggestions(registry: Registry, product: str) -> dict[str, Any]:
+def suggestions(registry: Registry, product: str, access: Access) -> dict[str, Any]:
     """From the last connection test. If that is old, a job repeats it; no page waits."""
     found = Inspection.objects.filter(registry=registry).first()
-    releases: dict[str, list[str]] = found.releases if found else {}
+    releases = _readable(found.releases if found else {}, Endpoint.at(registry), access)
     matching = [name for name in releases if name == product] or [
         name for name in releases if product in name
     ]
@@ -32,6 +34,18 @@ def suggestions(registry: Registry, product: str) -> dict[str, Any]:
             for version in _highest_first(releases[name])[: 12 // len(matching[:12])]
         ],
     }
+
+
+def _readable(
+    releases: dict[str, list[str]], root: Endpoint, access: Access
+) -> dict[str, list[str]]:
+    if access.is_site_wide:
+        return releases
+    versions = {
+        product: [each for each in every if access.may_read(root.join(f"{product}/{each}"))]
+        for product, every in releases.items()
+    }
+    return {product: some for product, some in versions.items() if some}
 
 
 def _refresh(registry: Registry, found: Inspection | None) -> bool:

@@ -1,3 +1,4 @@
+from itertools import islice
 from typing import Any
 
 from django.contrib import messages
@@ -9,6 +10,7 @@ from django.views.decorators.http import require_POST
 from portal.accounts.roles import requires
 from portal.jobs.lanes import wait_reason
 from portal.jobs.models import TaskRun
+from portal.jobs.pages import page_for
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest, render_live
 from syncs.models import ReleaseCheck
@@ -17,17 +19,19 @@ from syncs.registries.fields import RegionField
 from syncs.releases import matrix
 from syncs.releases.checks import confirm_regions, is_stale, regions_behind, start_check
 from syncs.releases.forms import ReleaseForm, SourceForm
+from syncs.releases.pages import CheckPage
 from syncs.releases.suggestions import suggestions
+from syncs.rules.access import Access
 from syncs.runs.submit import submit
 
 
-@requires("syncs.view_registry")
+@requires("syncs.view_syncplan")
 def release_page(request: UserRequest) -> HttpResponse:
     """Shows the latest check of a release. Posting to it starts a new one."""
-    form = SourceForm(request.GET or None)
+    form = SourceForm(request.GET or None, access=_offered(request))
     context: dict[str, Any] = {"title": "Releases", "form": form}
     if not form.is_valid():
-        return render(request, "syncs/releases.html", context | {"recent": _recent_checks()})
+        return render(request, "syncs/releases.html", context | {"recent": _recent_checks(request)})
     registry, release = form.registry, form.release
     if request.method == "POST":
         here = request.get_full_path()
@@ -35,7 +39,10 @@ def release_page(request: UserRequest) -> HttpResponse:
             request, lambda caller: [start_check(registry, release, caller)], to=here
         )
     checks = ReleaseCheck.objects.filter(registry=registry, release=release)
-    if check := checks.order_by("pk").last():
+    check = checks.order_by("pk").last()
+    if check and not page_for(check).may_view(request.user):
+        check = None  # it compared regions beyond this member's grants
+    if check:
         lines = matrix.matrix(check)
         context |= {
             "lines": lines,
@@ -45,13 +52,20 @@ def release_page(request: UserRequest) -> HttpResponse:
             "left_out": check.left_out.count(),
             "confirmed": check.followers.first(),
             "wait_reason": wait_reason(check),
+            "may_start": CheckPage(check).may_start(request.user),
         }
     context |= {"check": check, "release": release, "stale": not check or is_stale(check)}
     live = bool(check and not check.is_finished)
     return render_live(request, "syncs/releases.html", "syncs/matrix.html", context, live=live)
 
 
-def _recent_checks() -> list[ReleaseCheck]:
+def _offered(request: UserRequest) -> Access:
+    """Whoever may read the set-up is shown the checks of every region."""
+    reads_all = request.user.has_perm("syncs.view_registry")
+    return Access() if reads_all else Access.of_user(request.user)
+
+
+def _recent_checks(request: UserRequest) -> list[ReleaseCheck]:
     latest = (
         ReleaseCheck.objects.exclude(registry=None)
         .select_related("registry__region")
@@ -61,7 +75,8 @@ def _recent_checks() -> list[ReleaseCheck]:
     by_subject: dict[tuple[int | None, str], ReleaseCheck] = {}
     for check in latest:
         by_subject.setdefault((check.registry_id, check.release), check)
-    return list(by_subject.values())[:10]
+    visible = (each for each in by_subject.values() if page_for(each).may_view(request.user))
+    return list(islice(visible, 10))
 
 
 @requires("syncs.start_sync")
@@ -72,12 +87,15 @@ def suggest_releases(request: UserRequest) -> HttpResponse:
     except ValidationError:
         return HttpResponse()
     product = request.POST.get("source_product", "").strip().lower()
-    return render(request, "syncs/suggestions.html", suggestions(registry, product))
+    found = suggestions(registry, product, Access.of_user(request.user))
+    return render(request, "syncs/suggestions.html", found)
 
 
 @requires("syncs.start_sync")
 def sync_release(request: UserRequest) -> HttpResponse:
-    form = ReleaseForm(request.POST if request.method == "POST" else None)
+    form = ReleaseForm(
+        request.POST if request.method == "POST" else None, access=Access.of_user(request.user)
+    )
 
     def page() -> HttpResponse:
         return render(request, "syncs/sync_release.html", {"title": "Sync a release", "form": form})

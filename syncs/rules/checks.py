@@ -14,6 +14,8 @@ from syncs.models import Region, Registry, Tag
 from syncs.models.request import SyncRequest
 from syncs.rules.access import Access
 
+REFUSED = "Refused:"  # begins the message of a run that a grant or a rule stopped
+
 
 def destination_regions(request: SyncRequest) -> QuerySet[Region]:
     """The regions that its destinations are in now."""
@@ -35,12 +37,12 @@ def check_again(run: TaskRun, request: SyncRequest) -> None:
             raise Forbidden(f"The account of {run.actor} is no longer active.")
         check_request(request, Access.of(Caller(user, Trigger(run.trigger)), request))
     except Forbidden as error:
-        raise CannotStart(f"Refused when it started. {error}") from None
+        raise CannotStart(f"{REFUSED} {error}") from None
 
 
 def record_refused_start(run: TaskRun) -> None:
     """Call when a run ends: an entry from `check_again` itself would be rolled back."""
-    if run.message.startswith("Refused when it started."):
+    if run.message.startswith(REFUSED):
         record("refuse", run, actor=run.actor, details={"title": run.title, "reason": run.message})
 
 

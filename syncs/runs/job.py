@@ -1,6 +1,5 @@
 """A sync: hands the tool its job, and keeps what it reports of each image."""
 
-from syncs.runs import review
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,6 +12,7 @@ from syncs.inventory.settling import settle_later
 from syncs.models import ImageResult, SyncRun
 from syncs.models.images import IN_PLACE, Outcome
 from syncs.notices.queueing import queue_notices
+from syncs.runs import review
 from syncs.runs.request_job import SyncRequestJob
 from syncs.runs.results import SyncResults, first_failure
 from tool.protocol.events import Event, Finished, Selected

@@ -1,20 +1,20 @@
 """The pages of syncs and previews."""
 
-from django.contrib.auth.models import User
-from django.template.loader import render_to_string
-from syncs.rules.access import Access
-from syncs.rules.approvers import decidable_by, pending, why_not_decide, why_not_skip
 from typing import Any, cast
 
+from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 
 from portal.jobs.models import Batch, Status, TaskRun
 from portal.jobs.pages import RunPage
 from syncs.models import PreviewImage, SyncRun
 from syncs.models.images import IN_PLACE, Cause, Outcome
 from syncs.models.request import Relation, SyncRequest
+from syncs.rules.access import Access
+from syncs.rules.approvers import decidable_by, pending, why_not_decide, why_not_skip
 from syncs.runs.follow_ups import unconfirmed
 
 ROWS_A_PAGE = 100
@@ -50,8 +50,6 @@ class SyncPage(RequestPage):
         context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
         if sync.attempts and (approvals := list(sync.approvals.all())):
             context["approvals"] = approvals
-        if sync.is_held:
-            context |= _listing(self.run, sync.previewed.all(), request)
         if sync.is_finished:
             context |= _next_steps(sync, asked)
             context["may_start"] = self.may_start(cast(User, request.user))
@@ -62,6 +60,7 @@ class SyncPage(RequestPage):
             return ""
         user, asked = cast(User, request.user), SyncRequest.of(self.run)
         context = {
+            **_listing(self.run, PreviewImage.objects.filter(run=self.run), request),
             "run": self.run,
             "asked": asked,
             "counts": PreviewImage.objects.filter(run=self.run).counts(),

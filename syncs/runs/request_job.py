@@ -1,6 +1,5 @@
 """What a sync and its dry run share."""
 
-from syncs.rules.checks import check_again, record_refused_start, rules_for_tool
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -13,6 +12,7 @@ from portal.jobs.models import Trigger
 from syncs.models import Block
 from syncs.models.images import Outcome, Subject
 from syncs.models.request import Purpose, SyncRequest
+from syncs.rules.checks import check_again, record_refused_start, rules_for_tool
 from syncs.runs.stored_images import other_holders, work_left
 from syncs.tool_job import ToolJob
 

@@ -12,6 +12,7 @@ class Keyed(Schema, extra="forbid"):
     taskid: str | int | None = Field(
         default=None, description="Your own key: sending it again returns the same run."
     )
+    reason: str = Field(default="", description="Or a ticket. Whoever approves the run sees it.")
 
     def key(self) -> str:
         taskid = "" if self.taskid is None else str(self.taskid)

@@ -1,7 +1,5 @@
 """The one way to make a sync or a preview: for the admin, pages, API, commands and schedules."""
 
-from syncs.rules.access import Access
-from syncs.rules.checks import check_request
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +8,7 @@ from django.utils import timezone
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
+from portal.jobs.kinds import job_for
 from portal.jobs.models import UNFINISHED, Batch, Status, TaskRun
 from syncs.models import (
     ImageResult,
@@ -21,6 +20,8 @@ from syncs.models import (
     SyncRun,
 )
 from syncs.models.request import Mode, Relation, SyncRequest
+from syncs.rules.access import Access
+from syncs.rules.checks import REFUSED, check_request
 
 MAX_DRY_RUN_SECONDS = 600  # they share the lane of short jobs
 VERBS = {Mode.SYNC: "start syncs", Mode.PREVIEW: "preview syncs", Mode.CHECK: "check releases"}
@@ -48,12 +49,26 @@ def submit(
 
 def record_skipped(request: SyncRequest, caller: Caller, reason: str) -> None:
     """Puts a sync that could not be queued in the history, as cancelled."""
-    if not _accepted_before(request, caller):
-        run = _new_run(request)
-        run.trigger, run.status, run.message = caller.trigger, Status.CANCELLED, reason
-        run.finished_at = timezone.now()
-        run.save()
-        _index_regions(run, request)
+    _record_unqueued(request, caller, Status.CANCELLED, reason)
+
+
+def record_refused(request: SyncRequest, caller: Caller, error: queue.Forbidden) -> None:
+    """Nobody is there to read the error, so it becomes a failed sync, with its notices."""
+    if run := _record_unqueued(request, caller, Status.FAILED, f"{REFUSED} {error}"):
+        job_for(run).on_finished(concluded=False)
+
+
+def _record_unqueued(
+    request: SyncRequest, caller: Caller, status: Status, message: str
+) -> TaskRun | None:
+    if _accepted_before(request, caller):
+        return None
+    run = _new_run(request)
+    run.trigger, run.status, run.message = caller.trigger, status, message
+    run.finished_at = timezone.now()
+    run.save()
+    _index_regions(run, request)
+    return run
 
 
 def _check(request: SyncRequest, caller: Caller) -> None:

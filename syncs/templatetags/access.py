@@ -2,7 +2,9 @@
 
 from django import template
 
+from portal.jobs.models import TaskRun
 from syncs.models import Region, Tag
+from syncs.models.request import SyncRequest
 from syncs.rules.access import Access
 
 register = template.Library()
@@ -21,3 +23,8 @@ def may_change(access: Access, tag: Tag) -> bool:
 @register.filter
 def ships_to(access: Access, region: Region) -> bool:
     return access.ships_to(region)
+
+
+@register.filter
+def allows(access: Access, run: TaskRun) -> bool:
+    return access.is_site_wide or access.allows(SyncRequest.of(run))

@@ -14,19 +14,14 @@ INSTALL = {
     "crane": "micromamba install -c conda-forge crane",
     "docker-credential-pass": "apt-get install golang-docker-credential-helpers",
     "docker-registry": "apt-get install docker-registry",
-<<<<<<< HEAD
     "gitea": "micromamba install -c conda-forge gitea",
+    "gpg": "apt-get install gnupg",
+    "gpgconf": "apt-get install gnupg",
     "helm": "micromamba install -c conda-forge kubernetes-helm",
     "initdb": "apt-get install postgresql",
     "nginx": "apt-get install nginx",
     "oras": "micromamba install -c conda-forge oras",
-=======
-    "gpg": "apt-get install gnupg",
-    "gpgconf": "apt-get install gnupg",
-    "initdb": "apt-get install postgresql",
-    "nginx": "apt-get install nginx",
     "pass": "apt-get install pass",
->>>>>>> p
     "skopeo": "apt-get install skopeo",
     "soffice": "apt-get install libreoffice-calc-nogui",
     "time": "apt-get install time",

@@ -97,6 +97,13 @@ def _copying(parser: argparse.ArgumentParser) -> None:
     ):
         add(flag, action="store_true", help=text)
     add(
+        "--signed-by",
+        metavar="FILE",
+        help="write only images that cosign signed with a public key in this file; repeatable",
+        action="append",
+        default=[],
+    )
+    add(
         "--cache",
         metavar="DIR",
         help="where to remember blobs (~/.cache/transship); '' for nowhere",

@@ -33,6 +33,7 @@ def job_from(arguments: Namespace) -> JobSpec:
         "platforms": _platforms(arguments),
         "referrers": not arguments.no_referrers,
         "overwrite": not arguments.no_overwrite,
+        "signed_by": _signed_by(arguments.signed_by, draft.hosts),
         "cache": _default_cache() if arguments.cache is None else arguments.cache,
     }
     as_given = ("deep", "dry_run", "force", "retries", "idle_timeout")
@@ -77,6 +78,21 @@ def _platforms(arguments: Namespace) -> list[str]:
     pairs = product(arguments.os or ["*"], arguments.arch or ["*"])
     crossed = [f"{system}/{arch.replace(':', '/')}" for system, arch in pairs]
     return [*arguments.platform, *(crossed if arguments.os or arguments.arch else [])]
+
+
+def _signed_by(paths: list[str], hosts: set[str]) -> dict[str, str]:
+    if not paths:
+        return {}
+    from tool.oci.keys import read_keys
+
+    pems = []
+    for path in paths:
+        text = files.read_text(path)
+        try:
+            pems += [key.pem for key in read_keys(text)]
+        except ConfigError as error:
+            raise ConfigError(f"{path}: {error}") from None
+    return dict.fromkeys(hosts, "".join(pems))
 
 
 def _default_cache() -> str:

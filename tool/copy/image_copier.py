@@ -14,9 +14,11 @@ from tool.copy.totals import Totals
 from tool.copy.upload_queue import UploadQueue
 from tool.errors import (
     BlockedError,
+    ImmutableError,
     NotFoundError,
     SourceGoneError,
     ToolError,
+    UnsignedError,
 )
 from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
@@ -37,6 +39,8 @@ CAUSES: dict[type, str] = {
     UnexpectedDigestError: "conflict",
     BlockedError: "blocked",
     SourceGoneError: "gone",
+    UnsignedError: "unsigned",
+    ImmutableError: "immutable",
 }
 
 WaitUntilStored = Callable[[], Awaitable[None]]
@@ -86,7 +90,7 @@ class ImageCopier:
         await map_bounded(selected, lambda item: self._copy(item, destination), concurrency)
 
     async def _copy(self, item: SelectedImage, destination: DestinationState) -> None:
-        image, (source_digest, root, error) = item
+        image, (source_digest, root, error, signer) = item
         target = self._target(image.destination)
         source = self._stores.repository(image.source.location)
         writer = ImageWriter(self._job, source, target, destination)
@@ -106,6 +110,7 @@ class ImageCopier:
                 error=str(error or ""),
                 found=tag.found,
                 cause=CAUSES.get(type(error), ""),
+                signer=signer,
             )
             self._totals.emit(_with_text(result, self._job.dry_run))
 
@@ -192,4 +197,6 @@ def _with_text(result: events.Image, dry_run: bool) -> events.Image:
         elif result.previous:
             details.append(f"was {show(result.previous)}")
         details.append(f"{format_size(result.bytes)} {'to send' if dry_run else 'sent'}")
+    if result.signer:
+        details.append(f"signed by key {show(result.signer)}")
     return result._replace(text=f"{line} ({', '.join(details)})")

@@ -10,7 +10,14 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from tool.errors import ConflictError, GaveUpError, SignInError, StoreError, ToolError
+from tool.errors import (
+    ConflictError,
+    GaveUpError,
+    ImmutableError,
+    SignInError,
+    StoreError,
+    ToolError,
+)
 from tool.oci.manifest import Manifest
 from tool.protocol.spec import ImageSpec, JobSpec
 from tool.stores.base import Repository, TagRead
@@ -89,6 +96,14 @@ class TagWriter:
                 f"Conflict: the tag was {expected or 'absent'} when {wanted} was chosen for it, "
                 f"and is now {found or 'absent'}. It was left as it is."
             )
+        location, name = self._image.destination
+        if (recorded := self._job.immutable.get(location.host)) is not None:
+            kept = recorded.get(f"{location.path}:{name}") or found
+            if kept not in ("", wanted):
+                raise ImmutableError(
+                    f"Tags are immutable there: this one stands for {kept}, so it cannot get "
+                    f"{wanted}. Ship the new build under a new tag."
+                )
         if not self._job.overwrite and found not in ("", wanted):
             raise ConflictError(
                 f"Conflict: the tag is {found}, the source has {wanted}, and overwriting is off."

@@ -85,8 +85,13 @@ async def _select_and_copy(
     prefetcher = TagPrefetcher(stores)
     selector = Selector(job, stores, cache, SelectionReporter(totals.emit, job.dry_run), prefetcher)
     selected = apply_blocks(await selector.select(), job, totals.emit)
+    if job.signed_by:
+        from tool.verify.signatures import check_signatures  # only now: it loads cryptography
+
+        selected = await check_signatures(selected, job, stores)
     for image, resolved in selected:
-        totals.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
+        names = str(image.source), str(image.destination)
+        totals.emit(Chosen(*names, resolved.source_digest, resolved.signer))
     totals.emit(Selected(len(selected), f"Chose {count(len(selected), 'image')}"))
     await wait_until_stored()
     spawn(_report_periodically(totals, cache))

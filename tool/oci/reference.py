@@ -8,6 +8,7 @@ from tool.errors import ConfigError
 DOCKER_HUB = "docker.io"
 LAYOUT = "oci:"
 COSIGN_SUFFIXES = (".sig", ".att", ".sbom")
+COSIGN_SIGNATURE = "dev.cosignproject.cosign/signature"  # the annotation of a layer
 
 _HUB_ALIASES = {"index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?"

@@ -14,6 +14,7 @@ class Chosen(NamedTuple):
     source: str
     destination: str
     source_digest: str
+    signer: str = ""
 
 
 class Unresolved(NamedTuple):
@@ -62,7 +63,8 @@ class Image(NamedTuple):
     bytes: int
     error: str
     found: str | None = None  # what the tag has now ("" for nothing), or None if that is not known
-    cause: str = ""  # of a failure that a retry can't mend: conflict, blocked or gone
+    cause: str = ""  # of a failure that a retry can't mend, such as conflict, blocked or gone
+    signer: str = ""  # the fingerprint of the key that signed it, if one was asked for
     text: str = ""
     level: str = "info"
 

@@ -132,6 +132,8 @@ class JobSpec(NamedTuple):
     cache: str
     blocks: dict[tuple[str, str], str]  # for a destination and a digest, why it may not go there
     skip_blocked: bool  # leave such images out, rather than fail them
+    signed_by: dict[str, str]  # for a destination's host, keys of which one must have signed
+    immutable: dict[str, dict[str, str]]  # hosts whose tags never move, with those on record
     earlier: EarlierAttempts
     tags: dict[Location, list[str]]  # to verify, by repository
     other_tags: bool  # also read the tags beside them
@@ -159,6 +161,8 @@ class JobSpec(NamedTuple):
             cache=fields.text("cache"),
             blocks={(to, digest): why for to, digest, why in fields.items("blocks")},
             skip_blocked=fields.flag("skip_blocked"),
+            signed_by=fields.mapping("signed_by"),
+            immutable=fields.mapping("immutable"),
             earlier=EarlierAttempts(**fields.mapping("earlier")),
             tags={Location.parse(name): tags for name, tags in fields.mapping("tags").items()},
             other_tags=fields.flag("other_tags"),

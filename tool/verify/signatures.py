@@ -38,7 +38,9 @@ async def check_signatures(
         except UnsignedError as error:
             return SelectedImage(image, resolved._replace(error=error))
         except ToolError as error:
-            return SelectedImage(image, resolved._replace(error=error.during("read its signatures")))
+            return SelectedImage(
+                image, resolved._replace(error=error.during("read its signatures"))
+            )
         return SelectedImage(image, resolved._replace(signer=signer))
 
     return await map_bounded(selected, check, AT_ONCE)

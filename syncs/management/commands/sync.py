@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import InterfaceError, OperationalError, connection
 
+from portal.audit.trail import record_refusal
 from portal.jobs.lanes import wait_reason
 from portal.jobs.models import Batch, Status, TaskRun
 from portal.jobs.queue import Refused
@@ -32,6 +33,7 @@ class Command(BaseCommand):
         try:
             submit([SyncPlan.named(name).request() for name in names], HOST_COMMAND, batch)
         except Refused as error:
+            record_refusal(error)
             raise CommandError(error) from None
         except ValidationError as error:
             raise CommandError(error.message) from None
