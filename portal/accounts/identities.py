@@ -52,7 +52,7 @@ def kind_of(user: User) -> str:
 
 
 class PasswordPolicy:
-    """An authentication backend that only refuses. It stands before the one that checks passwords."""
+    """An authentication backend that only refuses. It comes before the check of passwords."""
 
     def authenticate(self, request: Any, username: str | None = None, **credentials: Any) -> None:
         user = User.objects.filter(username=username or "").first()

@@ -1,4 +1,4 @@
-"""Service accounts and teams from plain data. A list that an entry gives replaces the stored one."""
+"""Service accounts and teams from plain data. A list in an entry replaces the stored one."""
 
 from typing import Any
 

@@ -3,6 +3,7 @@
 import warnings
 from urllib.parse import urlsplit
 
+from django import forms
 from django.core.exceptions import ValidationError
 
 from portal.encryption import encrypt

@@ -68,6 +68,9 @@ class RegistryClient:
         reply = self._call("GET", repository, f"manifests/{reference}", {200, 404})
         return json.loads(reply.body) if reply.status == 200 else None
 
+    def blob(self, repository, digest):
+        return self._call("GET", repository, f"blobs/{digest}", {200}).body
+
     def tags(self, repository):
         """The sorted tags of a repository; none if it does not exist."""
         reply = self._call("GET", repository, "tags/list", {200, 404})

@@ -6,6 +6,7 @@ from tests.support.programs import run_client
 from tests.support.skopeo import write_docker_config
 
 FORMS = ("bundle", "tag")  # a Sigstore bundle that refers to the image, or a `.sig` tag
+AS_BUNDLE = ["--signing-config=signing.json", "--trusted-root=root.json"]
 EMPTY_FILES = {
     "signing.json": "application/vnd.dev.sigstore.signingconfig.v0.2+json",
     "root.json": "application/vnd.dev.sigstore.trustedroot+json;version=0.1",
@@ -24,7 +25,7 @@ class Cosign:
 
     def sign(self, registry, repository, digest, form):
         flags = {
-            "bundle": ["--signing-config=signing.json", "--trusted-root=root.json"],
+            "bundle": AS_BUNDLE,
             "tag": [
                 "--new-bundle-format=false",
                 "--use-signing-config=false",
@@ -34,11 +35,20 @@ class Cosign:
         where = self._image(registry, f"{repository}@{digest}")
         self._run("sign", "--yes", "--key=cosign.key", *flags[form], *where)
 
-    def verifies(self, registry, repository, tag, form):
+    def attest(self, registry, repository, digest):
+        """Attaches a bundle that says something about the image, and does not sign it."""
+        (self._folder / "predicate.json").write_text("{}")
+        flags = ["--predicate=predicate.json", "--type=https://example.com/scan/v1", *AS_BUNDLE]
+        where = self._image(registry, f"{repository}@{digest}")
+        self._run("attest", "--yes", "--key=cosign.key", *flags, *where)
+
+    def verify_command(self, form):
         flag = "--trusted-root=root.json" if form == "bundle" else "--new-bundle-format=false"
-        command = ["verify", "--key=cosign.pub", "--insecure-ignore-tlog", flag]
+        return ["verify", "--key=cosign.pub", "--insecure-ignore-tlog", flag]
+
+    def verifies(self, registry, repository, tag, form):
         where = self._image(registry, f"{repository}:{tag}")
-        return self._run(*command, *where, check=False).returncode == 0
+        return self._run(*self.verify_command(form), *where, check=False).returncode == 0
 
     def _image(self, registry, name):
         write_docker_config(self._folder / "config.json", [registry])

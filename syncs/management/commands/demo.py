@@ -10,7 +10,7 @@ from django.db import transaction
 
 from portal.management.commands import serve
 from portal.server.startup import prepare_database
-from syncs.demo.setup import USERS, create_samples, reset_users, start_samples
+from syncs.demo.setup import TEAM_USERS, USERS, create_samples, reset_users, start_samples
 
 REAL_DATA = (  # how the names of the variables start
     *("DATABASE_URL", "SECRET_KEY", "TRANSSHIP_ENCRYPTION_KEY"),
@@ -40,10 +40,11 @@ class Command(serve.Command):
         marker.touch()
         prepare_database()
         with transaction.atomic():
-            if is_new := not User.objects.exists():
-                create_samples()
+            is_new = not User.objects.exists()
             password = reset_users()
+            if is_new:
+                create_samples()
         if is_new:
             start_samples()
-        self.say(f"Demo users: {', '.join(USERS)}. Their password: {password}")
+        self.say(f"Demo users: {', '.join([*USERS, *TEAM_USERS])}. Their password: {password}")
         super().handle(*args, **options)
