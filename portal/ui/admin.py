@@ -32,6 +32,9 @@ class RecordAdmin(admin.ModelAdmin[Record]):
     def render_change_form(
         self, request: HttpRequest, context: Any, *args: Any, **more: Any
     ) -> Any:
+        if context["original"] and request.method == "POST":  # the form's edits are not saved
+            stored = self.get_object(request, context["object_id"])
+            context |= {"original": stored, "subtitle": str(stored)}
         allowed = self.get_actions(request)
         context["form_actions"] = {k: v for k, v in self.form_actions.items() if k in allowed}
         return super().render_change_form(request, context, *args, **more)

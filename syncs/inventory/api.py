@@ -21,6 +21,8 @@ class TagQuery(Schema):
     region: str = ""
     state: str = Field("", description=f"One of {', '.join(State.values)}.")
     q: str = Field("", description="The beginning of a path, a name or a digest.")
+    start: str = Field("", description="Set on this day or later, in the site's time zone.")
+    end: str = Field("", description="Set on this day or earlier.")
 
 
 class TagOut(Schema):

@@ -37,7 +37,7 @@ document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig }
 document.addEventListener("htmx:sendError", showLostTouch);
 document.addEventListener("htmx:timeout", showLostTouch);
 function showLostTouch() {
-  lostTouch.querySelector("time").textContent = lastHeard.toLocaleString();
+  lostTouch.querySelector("time").textContent = lastHeard.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
   lostTouch.hidden = false;
 }
 

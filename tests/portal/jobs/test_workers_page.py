@@ -19,7 +19,7 @@ def test_it_shows_what_each_real_cluster_is_running(start_server, signed_in, gat
     runs = [submit_held(gate, locked_paths=["same"]) for _ in range(3)]
     pids_of(runs[0])
     page = signed_in("Operator").get("/workers/")
-    sync, export, _ = page.context["lanes"]
+    sync, export, *_ = page.context["lanes"]
     [cluster] = sync.clusters
     assert (sync.status, cluster.running, cluster.free, sync.waiting) == ("alive", runs[:1], 1, 2)
     assert export.status == "down"

@@ -20,7 +20,7 @@ def test_its_previews_are_confirmed_together_and_once(east, west, signed_in):
     plans = [add_plan(name, include=name) for name in ("api", "web", "nothing")]
     url = act(client, "preview", *plans).url
     work()
-    assert "Sync what 2 previews found" in client.get(url, headers=HTMX).text
+    assert "Sync what 2 previews showed" in client.get(url, headers=HTMX).text
     synced = client.post(f"{url}confirm/").url
     assert "anything left to sync" in client.post(f"{url}confirm/", follow=True).text
     assert synced in client.get(url).text

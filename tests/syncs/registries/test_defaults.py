@@ -31,6 +31,7 @@ def test_a_move_is_shown_and_confirmed_before_it_is_saved(regions, admin_client)
     asked = send(admin_client, url_of(east), region=west.region_id)
     for consequence in ("and no longer west.test", "east will have no registry", ": nightly."):
         assert consequence in asked.text
+    assert asked.context["subtitle"] == "east · east.test"
     assert send(admin_client, asked).status_code == 200
     assert defaults() == {"east": "east.test", "west": "west.test"}
     assert send(admin_client, asked, _confirmed=True).status_code == 302
