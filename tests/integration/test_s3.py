@@ -4,6 +4,7 @@ import hashlib
 import json
 import socket
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 import boto3
 import pytest
@@ -64,6 +65,9 @@ def s3(tmp_path_factory):
     ):
         wait_for(has_bucket)
         yield client
+    for port in ports:  # it leaves these behind, and not all can be put elsewhere
+        for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+            path.unlink()
 
 
 def storage(s3, **changes):
