@@ -67,6 +67,16 @@ class NotFoundError(StoreError):
 class DeniedError(StoreError):
     """The registry denied this user access (HTTP 401 or 403)."""
 
+    offers_basic = False  # whether it asked for the password itself, in place of a token
+
+
+class NoAccountError(StoreError):
+    """The registry asks everybody for a password, and no account was given."""
+
+
+class NotARegistryError(StoreError):
+    """Something answers at the address, but not with the registry API."""
+
 
 class SignInError(StoreError):
     """The credentials were refused, or could not be obtained."""

@@ -41,6 +41,10 @@ class RegistryClient:
             self.push(repository, None, child)
         for blob in image.blobs:
             self._push_blob(repository, blob)
+        return self.tag(repository, tag, image)
+
+    def tag(self, repository, tag, image):
+        """Store the manifest alone."""
         path = f"manifests/{tag or image.digest}"
         self._call("PUT", repository, path, {201}, image.data, image.media_type)
         return image
@@ -48,11 +52,13 @@ class RegistryClient:
     def attach(self, repository, artifact):
         """Push an artifact and list it under its subject's `sha256-<hex>` tag."""
         self.push(repository, None, artifact)
-        subject = artifact.document["subject"]["digest"]
-        entries = [*self._referrer_entries(repository, subject), artifact.entry]
+        self.list_referrer(repository, artifact.document["subject"]["digest"], artifact.entry)
+        return artifact
+
+    def list_referrer(self, repository, subject, entry):
+        entries = [*self._referrer_entries(repository, subject), entry]
         listing = json.dumps(images.index([]).document | {"manifests": entries}).encode()
         self.push(repository, subject.replace(":", "-"), images.Image(listing, images.OCI_INDEX))
-        return artifact
 
     def referrers(self, repository, digest):
         """The digests listed under the `sha256-<hex>` tag of this one."""
@@ -86,9 +92,13 @@ class RegistryClient:
         found = images.digest_of(reply.body)
         assert found == digest, f"{repository}:{tag} is {found}, not {digest}"
         document = json.loads(reply.body)
+        blobs = [document.get("config"), *document.get("layers", [])]
         for child in document.get("manifests", []):
-            self.assert_whole(repository, child["digest"], child["digest"])
-        for blob in [document.get("config"), *document.get("layers", [])]:
+            if child["mediaType"] in images.MANIFEST_TYPES:
+                self.assert_whole(repository, child["digest"], child["digest"])
+            else:
+                blobs.append(child)
+        for blob in blobs:
             if blob and not blob.get("urls"):  # foreign layers live elsewhere
                 # The registry checked the bytes against the digest when it took them.
                 self._call("HEAD", repository, f"blobs/{blob['digest']}", {200})

@@ -139,6 +139,12 @@ def attestation(subject):
     return result
 
 
+def build_cache(seed):
+    """What BuildKit exports as its cache: an index whose entries are blobs."""
+    blobs = layer(seed), Blob(b'{"layers":[]}', "application/vnd.buildkit.cacheconfig.v0")
+    return _manifest(OCI_INDEX, {"manifests": [blob.descriptor for blob in blobs]}, blobs=blobs)
+
+
 def _manifest(media_type, fields, **parts):
     # Indented, so that a copier which writes the JSON anew changes the digest.
     document = {"schemaVersion": 2, "mediaType": media_type, **fields}

@@ -59,7 +59,7 @@ class FaultyRegistry(RegistryClient):
         self.stopped = threading.Event()
 
     def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), Call)
+        self._server = Server(("127.0.0.1", 0), Call)
         self._server.registry = self
         threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
         self.host = f"127.0.0.1:{self._server.server_address[1]}"
@@ -206,7 +206,7 @@ class FaultyRegistry(RegistryClient):
         assert all(digest_of(data) == name for name, data in self.blobs[repository].items())
 
 
-class _Server(socketserver.ThreadingTCPServer):
+class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 256
 

@@ -14,12 +14,15 @@ def main() -> NoReturn:
     from tool.cli.output import Output
     from tool.engine.process import ProcessResult, run_until_stopped
     from tool.errors import ConfigError
-    from tool.protocol.events import Finished
+    from tool.protocol.events import Finished, Log
 
     output = Output(arguments)
     try:
-        job = job_from(arguments)
+        warnings: list[str] = []
+        job = job_from(arguments, warnings.append)
         output.open()
+        for warning in warnings:
+            output.emit(Log(warning, "warning"))
         result = run_until_stopped(job, output.emit)
     except ConfigError as error:
         result = ProcessResult(Finished.refused(error))

@@ -1,6 +1,7 @@
 """The command's flags. They use argparse, which is quick to import."""
 
 import argparse
+import os
 import re
 
 from tool import __version__
@@ -66,6 +67,13 @@ def _files(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="FILE", help="one file with auth and images")
     add("--auth", metavar="FILE", help="accounts, by registry or registry/namespace")
     add("--images", metavar="FILE", help="destinations, by source")
+    for name, text in (
+        ("registry", "for entries with no destination"),
+        ("namespace", "for those entries, in place of the source's"),
+    ):
+        variable = f"DEFAULT_{name.upper()}"
+        default = os.environ.get(variable, "")
+        add(f"--{name}", metavar="NAME", default=default, help=f"{text} (${variable})")
 
 
 def _choosing(parser: argparse.ArgumentParser) -> None:
@@ -92,6 +100,7 @@ def _copying(parser: argparse.ArgumentParser) -> None:
         ("--dry-run", "write nothing; show what is new, changed or unchanged"),
         ("--no-overwrite", "fail an image rather than move a tag that points elsewhere"),
         ("--no-referrers", "leave out signatures, SBOMs and attestations that refer to it"),
+        ("--no-index", "send the one chosen platform as a plain image, with no index"),
         ("--deep", "check every manifest and blob at the destination; repair holes"),
         ("--force", "write manifests even where nothing changed"),
     ):

@@ -8,6 +8,8 @@ from typing import Any
 
 from tool import config
 from tool.config import files
+from tool.config.auth import Warn
+from tool.config.certs_d import certificates_for
 from tool.config.docker import DockerConfig
 from tool.config.images import JobDraft
 from tool.errors import ConfigError
@@ -18,9 +20,11 @@ from tool.protocol.tags import TagSelection, names_and_globs
 _ACCOUNT_KEYS = ("username", "password", "identity_token", "helper")
 
 
-def job_from(arguments: Namespace) -> JobSpec:
-    draft = JobDraft(_rule_defaults(arguments))
+def job_from(arguments: Namespace, warn: Warn = print) -> JobSpec:
+    draft = JobDraft(_rule_defaults(arguments), arguments.registry, arguments.namespace)
     config.read_into(draft, arguments.config, arguments.auth, arguments.images)
+    for warning in draft.warnings:
+        warn(warning)
     if arguments.ends:
         draft.add(arguments.ends[0], arguments.ends[1:])
     if not (draft.rules or draft.images):
@@ -28,14 +32,14 @@ def job_from(arguments: Namespace) -> JobSpec:
     if (arguments.include or arguments.exclude) and not any(r["prefix"] for r in draft.rules):
         raise ConfigError("--include and --exclude pick repositories: end the source with /*.")
     job = draft.as_job()
-    job["registries"] = _registries(job["registries"], draft.hosts, arguments)
+    job["registries"] = _registries(job["registries"], draft.hosts, arguments, warn)
     options = {
         "platforms": _platforms(arguments),
         "referrers": not arguments.no_referrers,
         "overwrite": not arguments.no_overwrite,
         "cache": _default_cache() if arguments.cache is None else arguments.cache,
     }
-    as_given = ("deep", "dry_run", "force", "retries", "idle_timeout")
+    as_given = ("deep", "dry_run", "force", "no_index", "retries", "idle_timeout")
     return JobSpec.parse(job | options | {key: getattr(arguments, key) for key in as_given})
 
 
@@ -49,7 +53,9 @@ def _rule_defaults(arguments: Namespace) -> dict[str, Any]:
     return {"tags": tags, "include": arguments.include, "exclude": arguments.exclude}
 
 
-def _registries(given: dict[str, Any], hosts: set[str], arguments: Namespace) -> dict[str, Any]:
+def _registries(
+    given: dict[str, Any], hosts: set[str], arguments: Namespace, warn: Warn
+) -> dict[str, Any]:
     """Merges each registry's settings. The file overrides the flags and Docker's accounts."""
     flags = {
         "connections": arguments.proc,
@@ -69,8 +75,15 @@ def _registries(given: dict[str, Any], hosts: set[str], arguments: Namespace) ->
             signed_in = host.startswith(LAYOUT) or any(map(settings.get, _ACCOUNT_KEYS))
             account = {} if signed_in else docker().account(host)
             switches = {key: True for key, named in declared.items() if host in named}
-            registries[name] = flags | settings | switches | account
+            entry = flags | settings | switches | account
+            registries[name] = _with_certificates(entry, certificates_for(host, warn))
     return registries
+
+
+def _with_certificates(entry: dict[str, Any], found: dict[str, str]) -> dict[str, Any]:
+    """Authorities add up. The entry's own client certificate wins over the one that was found."""
+    bundles = filter(None, (entry.get("ca_bundle"), found.get("ca_bundle")))
+    return found | entry | {"ca_bundle": "\n".join(bundles)}
 
 
 def _platforms(arguments: Namespace) -> list[str]:

@@ -16,6 +16,7 @@ from tool.protocol.printers import print_json, print_line, print_text
 class Output:
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
+        self._started = time.monotonic()
         self._stack = ExitStack()
         self._show: Emit = print_json if arguments.json else print_text
         self._log: TextIO | None = None
@@ -43,17 +44,21 @@ class Output:
         self._show(event)
 
     def finish(self, finished: Finished) -> None:
-        """Prints image-syncer's last line. A refused job counts as one failed rule."""
+        """Prints the last lines of image-syncer 1.5 and 1.4. A refused job is one failed rule."""
         rules = max(finished.unresolved, int(bool(finished.error)))
-        last_line = f"Finished, {finished.failed} sync tasks failed, {rules} tasks generate failed"
+        cost = f"{time.monotonic() - self._started:.3f}s"
+        last_lines = (
+            f"Synchronization finished, {finished.failed + rules} tasks failed, cost {cost}.\n"
+            f"Finished, {finished.failed} sync tasks failed, {rules} tasks generate failed"
+        )
         with self._stack:
             self.emit(finished)
             if self._successes_file:
                 self._successes_file.write(self._successes_as_text())
             if self._log:
-                print(last_line, file=self._log)
+                print(last_lines, file=self._log)
         if not self._arguments.json:
-            print_line(last_line)
+            print_line(last_lines)
 
     def _successes_as_text(self) -> str:
         successes = {source: sorted(ends) for source, ends in sorted(self._successes.items())}

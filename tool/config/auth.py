@@ -1,6 +1,8 @@
 """One entry of `auth`: an account, and how to reach its registry."""
 
 import os
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +13,54 @@ from tool.protocol.fields import Fields
 from tool.protocol.spec import RegistrySettings
 
 _SECRETS = ("username", "password", "identity_token")
-_KEYS = (*(key for key in RegistrySettings._fields if key != "directory"), "ca_file")
+_FILES = {
+    "ca_file": "ca_bundle",
+    "client_certificate_file": "client_certificate",
+    "client_key_file": "client_key",
+}
+_KEYS = (*(key for key in RegistrySettings._fields if key != "directory"), *_FILES)
+
+Warn = Callable[[str], None]
 
 
-def read_registry(entry: object, file: str | os.PathLike[str], expand: bool) -> dict[str, Any]:
+def read_registry(
+    entry: Any, file: str | os.PathLike[str], expand: bool, warn: Warn
+) -> dict[str, Any]:
     """Returns the entry as a registry's settings in a job."""
-    entry = with_lower_keys(entry)
+    entry = known_keys(entry, _KEYS, warn)
     fields = Fields(entry, "A registry", _KEYS)
-    given = {key: value for key, value in (entry or {}).items() if key != "ca_file"}
+    given = {key: value for key, value in (entry or {}).items() if key not in _FILES}
     if expand:
         given |= {key: expand_whole(fields.text(key)) for key in _SECRETS if key in given}
-    if ca_file := fields.text("ca_file"):
-        given["ca_bundle"] = files.read_text(Path(file).parent / ca_file)
+    for key, setting in _FILES.items():
+        if name := fields.text(key):
+            given[setting] = files.read_text(Path(file).parent / name)
     settings = RegistrySettings.parse(given)._asdict()
     return {key: settings[key] for key in given}
 
 
-def with_lower_keys(data: Any) -> Any:
-    """Lowercases the keys, because image-syncer reads "Username" as "username"."""
+def known_keys(data: Any, known: Sequence[str], warn: Warn) -> Any:
+    """Reads keys as image-syncer does: in any letter case, and skipping those it does not know.
+
+    A near miss of a known key is kept, so that it is refused: it is most likely a typing mistake.
+    """
     if not isinstance(data, dict):
         return data
+    spellings = {key.replace("_", ""): key for key in known}
     lowered = {key.strip().lower(): value for key, value in data.items()}
-    if len(lowered) < len(data):
+    named = {spellings.get(key, key): value for key, value in lowered.items()}
+    if len(named) < len(data):
         raise ConfigError("A key is there twice, in two spellings. Keep one.")
-    return lowered
+    for key in [key for key in named if key not in known and not _is_near(key, known)]:
+        # What is not a plain word may be a key and its password, with the space left out.
+        name = f"The key {key!r}" if re.fullmatch(r"[\w.-]{1,40}", key) else "A key"
+        warn(f"{name} is not known, and was skipped.")
+        del named[key]
+    return named
+
+
+def _is_near(key: str, known: Sequence[str]) -> bool:
+    from difflib import get_close_matches
+
+    is_short_for = len(key) > 3 and any(name.startswith(key) for name in known)
+    return is_short_for or bool(get_close_matches(key[:100], known, cutoff=0.75))

@@ -15,7 +15,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     text = read_text(path)
     try:
         return _as_text(json.loads(text, object_pairs_hook=_unique, parse_int=str, parse_float=str))
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and text.startswith(("//", "/*"), error.pos):
+            raise ConfigError(
+                f"{path}, line {error.lineno}: JSON has no comments. Remove this one."
+            ) from None
         # JSON is valid YAML, and the YAML parser can name the line of a repeated key.
         from tool.config import yaml_text
 

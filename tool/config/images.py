@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 
 from tool.config.variables import expand_all
 from tool.errors import ConfigError
-from tool.oci.reference import DOCKER_HUB, LAYOUT, Location, looks_like_host, split_reference
+from tool.oci.reference import (
+    DOCKER_HUB,
+    LAYOUT,
+    Location,
+    looks_like_host,
+    normalize_host,
+    split_reference,
+)
 from tool.protocol.fields import Fields
 from tool.protocol.spec import ImageSpec, Rule
 
@@ -51,9 +58,16 @@ class ImagePattern(NamedTuple):
 
 
 class JobDraft:
-    """Collects entries. The `defaults` are rule keys that apply where an entry has none."""
+    """Collects entries. The `defaults` are rule keys that apply where an entry has none.
 
-    def __init__(self, defaults: dict[str, Any] | None = None) -> None:
+    An entry with no destination goes to `registry`, and into `namespace` if that is given.
+    """
+
+    def __init__(
+        self, defaults: dict[str, Any] | None = None, registry: str = "", namespace: str = ""
+    ) -> None:
+        self.warnings: list[str] = []
+        self._registry, self._namespace = registry.strip(), namespace.strip(" /")
         self.registries: dict[str, dict[str, Any]] = {}
         self.rules: list[dict[str, Any]] = []
         self.images: list[dict[str, Any]] = []
@@ -65,9 +79,8 @@ class JobDraft:
         entry = entry if isinstance(entry, dict) else {"destinations": entry}
         fields = Fields(entry, "An entry", ("destinations", "tags", "include", "exclude"))
         source = self._pattern(text)
-        destinations = [self._pattern(expand_all(each)) for each in fields.texts("destinations")]
-        if not destinations:
-            raise ConfigError("It has no destination. Give one, or a list.", "destinations")
+        texts = fields.texts("destinations") or [self._default_destination(source.location)]
+        destinations = [self._pattern(expand_all(each)) for each in texts]
         if any(each.regex or (each.prefix and not source.prefix) for each in destinations):
             raise ConfigError("A destination must name a repository, as its source does.")
         renamed = [each for each in destinations if each.tags or each.digest or source.digest]
@@ -84,6 +97,12 @@ class JobDraft:
             "rules": self.rules,
             "images": self.images,
         }
+
+    def _default_destination(self, source: Location) -> str:
+        if not self._registry:
+            raise ConfigError("It has no destination. Give one, or a list.", "destinations")
+        path = source.path.split("/", 1)[-1] if self._namespace else source.path
+        return "/".join(filter(None, (normalize_host(self._registry), self._namespace, path)))
 
     def _pattern(self, text: str) -> ImagePattern:
         pattern = ImagePattern.parse(text)

@@ -12,7 +12,7 @@ from tool.copy.upload_queue import UploadQueue
 from tool.errors import ToolError
 from tool.oci.manifest import Descriptor, short
 from tool.oci.reference import is_repository
-from tool.protocol.events import Log
+from tool.protocol.events import LeftOut, Log
 from tool.stores.base import Repository
 from tool.tasks import KeyedLock
 from tool.units import format_size
@@ -25,6 +25,7 @@ class BlobOutcome(Enum):
     PRESENT = auto()
     MOUNTED = auto()
     SENT = auto()
+    LEFT_OUT = auto()
 
 
 class BlobCopier:
@@ -50,10 +51,14 @@ class BlobCopier:
         self._locks = KeyedLock()
         self._holders: dict[str, str] = {}  # by digest, a repository known to have the blob
         self._copied: set[tuple[str, str]] = set()
+        self._with_foreign_layers: set[Repository] = set()
         self._failures: Counter[str] = Counter()
         self._given_up: dict[tuple[str, Repository, Repository], ToolError] = {}
 
     async def copy(self, blob: Descriptor, source: Repository, target: Repository) -> BlobOutcome:
+        if blob.is_foreign and not await source.blob_exists(blob):
+            self._leave_out(blob, source)
+            return BlobOutcome.LEFT_OUT
         # One at a time for each repository: two at once can make a registry refuse a manifest.
         async with self._locks.lock(key := (target.name, blob.digest)):
             if key in self._copied:
@@ -70,6 +75,12 @@ class BlobCopier:
                 raise
             self._copied.add(key)
             return outcome
+
+    def _leave_out(self, blob: Descriptor, source: Repository) -> None:
+        if source not in self._with_foreign_layers:
+            self._with_foreign_layers.add(source)
+            reason = f"foreign layers that it does not hold itself, such as {short(blob.digest)}"
+            self._totals.emit(LeftOut.of(str(source.location), reason))
 
     async def _copy_once(self, transfer: BlobTransfer) -> BlobOutcome:
         digest, likely = transfer.blob.digest, self._likely_holder(transfer)

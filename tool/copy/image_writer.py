@@ -57,8 +57,8 @@ class ImageWriter:
 
     async def _copy_blob(self, blob: Descriptor) -> None:
         outcome = await self._destination.blob_copier.copy(blob, self.source, self.target)
-        self.wrote |= outcome is not BlobOutcome.PRESENT
+        self.wrote |= outcome in (BlobOutcome.SENT, BlobOutcome.MOUNTED)
         if outcome is BlobOutcome.SENT:
             self.bytes_sent += blob.size
-        else:
+        elif outcome is not BlobOutcome.LEFT_OUT:
             self.bytes_saved += blob.size

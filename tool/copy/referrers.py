@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from tool.cache import Cache
 from tool.copy.image_writer import ImageWriter
-from tool.errors import ConflictError, NotFoundError
+from tool.errors import ConflictError
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import COSIGN_SUFFIXES, is_digest, is_referrers_tag, referrers_tag
 from tool.stores.base import Repository
-from tool.stores.graph import check_graph_limits, load_graph
-from tool.tasks import Once, gather_all, map_bounded, wait_shared
+from tool.stores.graph import check_graph_limits, list_digests
+from tool.tasks import Once, gather_all, map_bounded, spawn, wait_shared
 
 AT_ONCE = 16
 SIGNATURE = "dev.cosignproject.cosign/signature"
@@ -27,33 +27,47 @@ class Referrers(NamedTuple):
     tags: dict[str, Descriptor]  # cosign's .sig, .att and .sbom tags
 
 
+class _Search(NamedTuple):
+    source: Repository
+    subject: str
+    thorough: bool
+
+
 class ReferrerFinder:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._has_referrers_tags = Once[Repository, bool](_has_referrers_tags)
+        self._search = Once[_Search, tuple[Referrers, list[Descriptor]]](_referrers_of)
 
-    async def find(self, source: Repository, root: Descriptor) -> list[Referrers]:
-        """Finds the referrers of an image, of its child manifests, and of those referrers."""
-        by_tag = self._has_referrers_tags.start(source)
-        possible = await source.supports_referrers(root.digest) or await wait_shared(by_tag)
+    async def find(self, source: Repository, root: Descriptor, thorough: bool) -> list[Referrers]:
+        """Finds the referrers of an image, of its child manifests, and of those referrers.
+
+        A thorough search does not trust the tag list: a pull-through cache lists only the tags
+        that it has served.
+        """
         found: list[Referrers] = []
         seen: set[str] = set()
-        level, depth = [root] if possible else [], 0
+        level, depth = [root] if thorough or await self._may_have_any(source, root) else [], 0
         while level:
             parts = await map_bounded(
                 level, lambda entry: self._manifest_digests(source, entry), AT_ONCE
             )
-            subjects = sorted({digest for some in parts for digest in some} - seen)
+            subjects = sorted({digest for some in parts for digest in some} - seen - source.derived)
             seen.update(subjects)
             check_graph_limits(root.digest, depth, len(seen))
-            results = await map_bounded(
-                subjects, lambda digest: _referrers_of(source, digest), AT_ONCE
-            )
+            searches = [_Search(source, subject, thorough) for subject in subjects]
+            results = await map_bounded(searches, self._search, AT_ONCE)
             found += [
                 of_subject for of_subject, _ in results if of_subject.digests or of_subject.tags
             ]
             level, depth = [entry for _, entries in results for entry in entries], depth + 1
         return found
+
+    async def _may_have_any(self, source: Repository, root: Descriptor) -> bool:
+        if root.digest in source.derived:  # the source can't be asked about it
+            return True
+        by_tag = self._has_referrers_tags.start(source)
+        return await source.supports_referrers(root.digest) or await wait_shared(by_tag)
 
     async def _manifest_digests(self, source: Repository, entry: Descriptor) -> list[str]:
         """The digests of a manifest and all below it. Cached, so that an index is read once."""
@@ -62,7 +76,7 @@ class ReferrerFinder:
         key = f"parts {entry.digest}"
         digests = (self._cache.get(key) or "").split()
         if not (digests and all(map(is_digest, digests))):
-            digests = [each.digest for each in (await load_graph(source, entry.digest)).manifests]
+            digests = await list_digests(source, entry.digest)
             self._cache.set(key, " ".join(digests))
         return digests
 
@@ -83,15 +97,20 @@ async def _has_referrers_tags(source: Repository) -> bool:
     return tags is None or any(map(is_referrers_tag, tags))
 
 
-async def _referrers_of(source: Repository, subject: str) -> tuple[Referrers, list[Descriptor]]:
+async def _referrers_of(search: _Search) -> tuple[Referrers, list[Descriptor]]:
     """Returns a subject's referrers, and the descriptors of their manifests."""
+    source, subject, thorough = search
 
     async def find(tag: str) -> Descriptor | None:
-        return None if await source.is_known_missing(tag) else await source.head_manifest(tag)
+        listed = await source.cached_tags()
+        if listed and tag in listed:
+            return await source.head_manifest(tag)
+        return await source.probe_tag(tag, subject) if thorough or listed is None else None
 
     names = [referrers_tag(subject, suffix) for suffix in ("", *COSIGN_SUFFIXES)]
+    by_api = spawn(source.referrers(subject))
     tags = {tag: e for tag, e in zip(names, await gather_all(map(find, names)), strict=True) if e}
-    referrers, fallback_index = await source.referrers(subject), ""
+    referrers, fallback_index = await by_api, ""
     if fallback := tags.get(names[0]):
         manifest = await source.manifest(fallback.digest)
         if manifest.is_index:
@@ -105,7 +124,7 @@ async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
     if not of_subject.digests:
         return
     source, target, tag = writer.source, writer.target, referrers_tag(of_subject.subject)
-    fallback_index = await _read(target, tag)
+    fallback_index = await target.find_manifest(tag)
     there = [
         *await target.referrers(of_subject.subject),
         *(fallback_index.children if fallback_index else []),
@@ -129,7 +148,7 @@ async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
             else Manifest.index([])
         )
         ours = _merged(Manifest.index(unlisted), ours)
-        fallback_index = await _read(target, tag)  # again: another client may have added to it
+        fallback_index = await target.find_manifest(tag)  # another client may have added to it
         await writer.put_manifest(_merged(ours, fallback_index) if fallback_index else ours, tag)
 
 
@@ -145,13 +164,6 @@ async def _copy_tag(writer: ImageWriter, tag: str, digest: str) -> None:
         await writer.copy_contents(digest)
     if not found or found.digest != manifest.digest:
         await writer.put_manifest(manifest, tag)
-
-
-async def _read(repository: Repository, tag: str) -> Manifest | None:
-    try:
-        return await repository.get_manifest(tag)
-    except NotFoundError:
-        return None
 
 
 def _merged(ours: Manifest, theirs: Manifest) -> Manifest:

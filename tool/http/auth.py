@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 from tool.cache import Cache
@@ -43,6 +43,14 @@ class Challenge(NamedTuple):
         return cls(response.url, "", "", ()) if "basic" in offers.lower() else None
 
 
+def bearer_header(reply: dict[str, Any]) -> str:
+    """The Authorization header for a token service's reply."""
+    token = reply.get("token") or reply.get("access_token")
+    if not (isinstance(token, str) and re.fullmatch(r"[ -~]+", token)):
+        raise TransientError("The token service gave no token.")
+    return f"Bearer {token}"
+
+
 class Authenticator:
     """Gets Authorization headers. Credentials that were refused are not tried again."""
 
@@ -67,7 +75,7 @@ class Authenticator:
 
     async def basic(self) -> str:
         await self._ready()
-        if self.credentials and not self._verified:
+        if self.credentials and self.challenge and not self._verified:
             await self.check()
         return self.credentials.basic
 
@@ -115,6 +123,8 @@ class Authenticator:
         try:
             await self._try_credentials()
         except DeniedError as error:
+            if not self.credentials:  # only a scope can show what a stranger may do
+                return
             if error.status == 401 or not self._verified:
                 raise SignInError(self._refusal(error), error.status) from None
         self._verified = True
@@ -130,19 +140,15 @@ class Authenticator:
                 raise await error_from_response(response, self.secrets())
 
     def _refusal(self, error: DeniedError) -> str:
-        if not self.credentials:
-            return f"{self._host} needs a user name and password, and none was given ({error})."
         user = self.credentials.username or "the identity token"
         return f"{self._host} refused the password of {user} ({error})."
 
     async def _fetch_token(self, scopes: Scopes) -> tuple[str, float]:
         started = time.monotonic()
         fields = parse_object(await self._ask(self._token_request(scopes)), "The token's reply")
-        token, life = fields.get("token") or fields.get("access_token"), fields.get("expires_in")
-        if not (isinstance(token, str) and re.fullmatch(r"[ -~]+", token)):
-            raise TransientError("The token service gave no token.")
+        life = fields.get("expires_in")
         life = min(life, 86400) if isinstance(life, int | float) and life > 0 else 60
-        return f"Bearer {token}", started + life - min(10, life / 2)
+        return bearer_header(fields), started + life - min(10, life / 2)
 
     async def _ask(self, request: Request) -> bytes:
         realm = request.url

@@ -103,18 +103,34 @@ class Client:
         """Declares more requests to come, so that connections can be opened for them early."""
         self._expected += requests
 
-    async def check(self) -> None:
-        """Raises unless a registry answers here and accepts the credentials."""
-        request = Request("GET", await self.url(""), "find the registry API")
-        if self._authenticator.challenge:
-            await self._authenticator.check()
-        else:
-            await self.send(request)
+    @property
+    def authenticator(self) -> Authenticator:
+        return self._authenticator
+
+    async def first_reply(self) -> Response:
+        """The registry's reply to an anonymous request for /v2/."""
+        return await wait_shared(self._discovery)
+
+    async def send_as(self, request: Request, header: str, limit: int = SMALL_REPLY) -> Response:
+        """Like `send`, but with this Authorization header, and without following redirects."""
+
+        async def attempt() -> Response:
+            async with self.limits.limiter.slot(request):
+                with await self._transport.send(request, header) as response:
+                    if response.status != 200:
+                        error = await error_from_response(
+                            response, self._authenticator.secrets(header)
+                        )
+                        raise self.with_context(error, request)
+                    await response.read(limit)
+                    return response
+
+        return await self.retries.run(attempt)
 
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _discover(self) -> None:
+    async def _discover(self) -> Response:
         """Requests /v2/ to learn the scheme, the latency and the authentication challenge."""
         root = self._root
         try:
@@ -127,6 +143,7 @@ class Client:
         self._root = root
         self._authenticator.challenge = Challenge.of(response)
         self.limits.limiter.adapt(response.seconds, self._transport.multiplexes(root))
+        return response
 
     async def _open_connections(self) -> None:
         """Opens connections for the first large blobs, if the host is slow to answer /v2/."""

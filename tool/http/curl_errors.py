@@ -1,6 +1,7 @@
 """Converts libcurl's errors to the tool's. Its messages are quoted only if they hold no URL."""
 
 import os
+import re
 
 import pycurl
 
@@ -13,6 +14,10 @@ def error_from_curl(curl: pycurl.Curl, url: Url, code: int, words: str = "") -> 
     reason = words.rpartition(":")[2].strip()
     if (status := curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
         return UnreachableError(f"The proxy answered HTTP {status}.")
+    if re.search(r"alert (certificate|bad certificate|unknown ca|unsupported cert)", words):
+        return TlsError(
+            f"{url.host} wants a client certificate, and got none that it accepts ({reason})."
+        )
     match code:
         case pycurl.E_PEER_FAILED_VERIFICATION:
             return _untrusted(url, reason)

@@ -38,7 +38,10 @@ async def error_from_response(
         return ThrottledError(message, status, wait)
     if status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES:
         return TransientError(message, status, code)
-    return _KINDS.get(status, StoreError)(message, status, code)
+    error = _KINDS.get(status, StoreError)(message, status, code)
+    if isinstance(error, DeniedError):
+        error.offers_basic = response.header("WWW-Authenticate").lower().startswith("basic")
+    return error
 
 
 def _explain(body: bytes) -> tuple[str, str]:

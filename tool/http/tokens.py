@@ -68,13 +68,20 @@ class TokenPool:
                 return group
         if not (self._sharing and self._filling.has_room()):
             self._filling = _ScopeGroup()
-        group = self._filling
+        # The catalog's scope is often refused, which must not end the sharing of the others.
+        group = self._filling if first.startswith("repository:") else _ScopeGroup()
         group.needs += 1
         group.scopes |= dict.fromkeys(scopes)
         for scope in scopes if self._sharing and scopes else [first]:
             for name in {scope, scope.removesuffix(",push")}:
                 self._groups[name].append(group)
         return group
+
+    def prefetch(self, scopes: Scopes) -> None:
+        """Starts to get a token for the scopes, if the registry uses tokens."""
+        self.expect(scopes)
+        if (challenge := self._authenticator.challenge) and challenge.realm:
+            spawn(self.get(scopes))
 
     async def get(self, scopes: Scopes) -> BearerToken:
         while True:

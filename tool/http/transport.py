@@ -13,7 +13,7 @@ from tool.http.exchange import Exchange
 from tool.http.messages import Request, Response, Stream
 from tool.http.preconnect import PRECONNECT_SECONDS, ConnectThread, Preconnector
 from tool.http.proxy import proxy_for
-from tool.http.trust import ca_file
+from tool.http.trust import ca_file, client_identity
 from tool.http.urls import Url
 from tool.protocol.spec import RegistrySettings
 
@@ -64,6 +64,10 @@ class Transport:
             pycurl.PATH_AS_IS: True,
         }.items():
             self._template.setopt(option, value)
+        if settings.client_certificate or settings.client_key:
+            identity = client_identity(settings.client_certificate, settings.client_key)
+            self._template.setopt(pycurl.SSLCERT_BLOB, identity)
+            self._template.setopt(pycurl.SSLKEY_BLOB, identity)
 
     async def send(self, request: Request, authorization: str = "") -> Response:
         """Returns once the response has begun. The caller closes the response."""

@@ -90,7 +90,7 @@ class Descriptor(NamedTuple):
 
     @property
     def is_foreign(self) -> bool:
-        """Whether it is a non-distributable layer, which is stored outside the registry."""
+        """Whether it is a non-distributable layer, which may be stored outside the registry."""
         return ".foreign." in self.media_type or ".nondistributable." in self.media_type
 
     @property
@@ -102,6 +102,11 @@ class Descriptor(NamedTuple):
     def is_attestation(self) -> bool:
         platform = self.fields.get("platform")
         return isinstance(platform, dict) and platform.get("os") == "unknown"
+
+    @property
+    def is_manifest(self) -> bool:
+        """For an index's entry. BuildKit's cache is an index whose entries are blobs."""
+        return not self.media_type or "manifest" in self.media_type or "index" in self.media_type
 
     @property
     def may_be_index(self) -> bool:
@@ -128,10 +133,12 @@ class Manifest:
         if self.is_index == ("config" in fields or "layers" in fields or "blobs" in fields):
             raise ContentError(f"{self.digest} is not clearly an image manifest or an index.")
         self.media_type = self._type(content_type)
-        self.children = Descriptor.parse_all(fields.get("manifests"))
+        listed = Descriptor.parse_all(fields.get("manifests"))
+        self.children = [entry for entry in listed if entry.is_manifest]
         self.config = Descriptor.parse(fields["config"]) if fields.get("config") else None
         layers = Descriptor.parse_all(fields.get("layers") or fields.get("blobs"))
-        self.blobs = [blob for blob in (self.config, *layers) if blob and not blob.is_foreign]
+        layers += [entry for entry in listed if not entry.is_manifest]
+        self.blobs = [self.config, *layers] if self.config else layers
 
     @classmethod
     def index(cls, entries: Iterable[Descriptor]) -> "Manifest":

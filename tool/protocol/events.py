@@ -31,6 +31,11 @@ class LeftOut(NamedTuple):
     source: str
     reason: str
     text: str
+    level: str = "info"
+
+    @classmethod
+    def of(cls, source: str, reason: str, level: str = "info") -> "LeftOut":
+        return cls(source, reason, f"left out   {source}: {reason}", level)
 
 
 class Selected(NamedTuple):
@@ -72,7 +77,7 @@ class Progress(NamedTuple):
 
 
 class Inspected(NamedTuple):
-    result: str  # ok, dns, unreachable, tls, password or error
+    result: str  # ok, dns, unreachable, tls, password, no_account, not_registry or error
     repositories: list[str] | None
     text: str
     level: str = "info"

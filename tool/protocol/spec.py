@@ -17,6 +17,8 @@ class RegistrySettings(NamedTuple):
     identity_token: str = ""
     helper: str = ""
     ca_bundle: str = ""
+    client_certificate: str = ""  # for mutual TLS, with its key; both in PEM form
+    client_key: str = ""
     plain_http: bool = False
     skip_verify: bool = False
     insecure: bool = False  # unverified TLS, or plain HTTP if the host speaks no TLS
@@ -41,6 +43,8 @@ class RegistrySettings(NamedTuple):
             identity_token=fields.text("identity_token"),
             helper=helper,
             ca_bundle=fields.text("ca_bundle"),
+            client_certificate=fields.text("client_certificate"),
+            client_key=fields.text("client_key"),
             plain_http=fields.flag("plain_http"),
             skip_verify=fields.flag("skip_verify"),
             insecure=fields.flag("insecure"),
@@ -111,6 +115,7 @@ class JobSpec(NamedTuple):
     rules: tuple[Rule, ...]
     images: tuple[ImageSpec, ...]
     platforms: tuple[Platform, ...]
+    no_index: bool  # send the one wanted platform as a plain image
     referrers: bool
     overwrite: bool
     deep: bool
@@ -134,6 +139,7 @@ class JobSpec(NamedTuple):
             rules=tuple(map(Rule.parse, fields.items("rules"))),
             images=tuple(ImageSpec.parse(image, overwrite) for image in fields.items("images")),
             platforms=tuple(map(Platform.parse, fields.texts("platforms"))),
+            no_index=fields.flag("no_index"),
             referrers=fields.flag("referrers", True),
             overwrite=overwrite,
             deep=fields.flag("deep"),

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tool.errors import ConfigError, SelectionError
 from tool.oci.reference import check_tag
 from tool.protocol.fields import Fields
+
+if TYPE_CHECKING:
+    from tool.oci.version import TagVersion
 
 REGEX_SECONDS = 1.0
 
@@ -81,8 +84,13 @@ class TagSelection(NamedTuple):
             return tags
         from tool.oci.version import parse_range, read_versions
 
-        wanted = parse_range(self.versions)
-        return (tag for tag, version in read_versions(tags).items() if version in wanted)
+        wanted, versions = parse_range(self.versions), read_versions(tags)
+        asked = self._asked_for(versions)
+        return (
+            tag
+            for tag, (version, _) in versions.items()
+            if version in wanted or (tag in asked and version.truncate() in wanted)
+        )
 
     def _highest(self, tags: list[str]) -> Iterable[str]:
         if not self.highest:
@@ -90,12 +98,24 @@ class TagSelection(NamedTuple):
         from tool.oci.version import read_versions
 
         versions = read_versions(tags)
-        releases = {tag: version for tag, version in versions.items() if not version.prerelease}
-        # Pre-releases count only if the range or a pattern such as *-alpine asks for them.
-        if not self.versions and (releases or not (self.names or self.globs or self.regex)):
-            versions = releases
-        best = set(sorted(set(versions.values()))[-self.highest :])
-        return (tag for tag, version in versions.items() if version in best)
+        counted = versions if self.versions else self._asked_for(versions)
+        orders = {tag: versions[tag].order for tag in counted}
+        best = set(sorted(set(orders.values()))[-self.highest :])
+        return (tag for tag, order in orders.items() if order in best)
+
+    def _asked_for(self, versions: "dict[str, TagVersion]") -> set[str]:
+        """The tags that count as their bare version: releases, and what the patterns single out."""
+        from tool.oci.version import Kind
+
+        kinds = {tag: each.kind for tag, each in versions.items()}
+        narrowed = self.names or self.globs or self.regex
+        best = max(kinds.values(), default=Kind.RELEASE) if narrowed else Kind.RELEASE
+        suffixed = [*self.names, *(glob for glob in self.globs if "-" in glob)]
+        return {
+            tag
+            for tag, kind in kinds.items()
+            if kind is best or (kind is Kind.FLAVOUR and matches(tag, suffixed))
+        }
 
 
 def _search(pattern: str, tags: list[str]) -> list[str]:

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from tool.errors import SelectionError
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.platform import Platform
 from tool.select.config_blob import read_config
 from tool.stores.base import Repository
 from tool.stores.graph import check_graph_limits
+from tool.units import count, sample
 
 ATTESTS = "vnd.docker.reference.digest"
 
@@ -29,6 +31,20 @@ class PlatformFilter:
         kept = await self._manifest(digest, depth=0)
         return kept.entry if kept else None
 
+    async def only_image(self, root: Descriptor) -> Descriptor:
+        """Returns the one image in an index that `apply` returned, without its attestations."""
+        entry = root
+        while entry.may_be_index and (index := await self._source.manifest(entry.digest)).children:
+            images = [child for child in index.children if not child.is_attestation]
+            if len(images) != 1:
+                found = (Platform.of(image.fields.get("platform")) or "other" for image in images)
+                raise SelectionError(
+                    f"It can't be sent without an index, as it has {count(len(images), 'image')} "
+                    f"({sample(list(map(str, found)), 8)}). Choose one platform."
+                )
+            entry = images[0]
+        return entry
+
     async def _manifest(self, digest: str, depth: int) -> _Kept | None:
         if digest not in self._seen:
             check_graph_limits(digest, depth, len(self._seen))
@@ -47,8 +63,11 @@ class PlatformFilter:
         runnable = any(each.runnable for each in kept)
         if [each.entry for each in kept] == index.children:
             return _Kept(index.descriptor(), runnable)
-        smaller = index.with_entries(each.entry for each in kept)
-        return _Kept(self._source.remember_manifest(smaller), runnable) if runnable else None
+        smaller = index.with_entries([*(each.entry for each in kept), *index.blobs])
+        if not runnable:
+            return None
+        self._source.derived.add(smaller.digest)
+        return _Kept(self._source.remember_manifest(smaller), runnable)
 
     async def _entry(self, entry: Descriptor, depth: int) -> _Kept | None:
         platform = Platform.of(entry.fields.get("platform"))

@@ -7,6 +7,7 @@ from tool.errors import ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.platform import Platform
 from tool.oci.reference import is_digest
+from tool.protocol.spec import JobSpec
 from tool.select.platform_filter import PlatformFilter
 from tool.selected import ResolvedSource
 from tool.stores.base import Repository
@@ -16,13 +17,12 @@ from tool.tasks import wait_shared
 class Resolver:
     """Resolves the tags of one source repository. `targets` are its destinations."""
 
-    def __init__(
-        self, source: Repository, targets: list[Repository], platforms: tuple[Platform, ...]
-    ) -> None:
+    def __init__(self, source: Repository, targets: list[Repository], job: JobSpec) -> None:
         self.source = source
         self._target_tags = [target.prefetch_tags() for target in targets]
         self._within_one_store = all(target.store is source.store for target in targets)
-        self._platforms = platforms
+        self._no_index = job.no_index
+        self._platforms = job.platforms or (Platform("*", "*"),) * job.no_index
         self._started = time.monotonic()
 
     async def wait_for_targets(self) -> None:
@@ -50,7 +50,10 @@ class Resolver:
             if not self._platforms:
                 return ResolvedSource(found.digest, found)
             platform_filter = PlatformFilter(self.source, self._platforms)
-            return ResolvedSource(found.digest, await platform_filter.apply(found.digest))
+            root = await platform_filter.apply(found.digest)
+            if root and self._no_index:
+                root = await platform_filter.only_image(root)
+            return ResolvedSource(found.digest, root)
         except ToolError as error:
             return ResolvedSource(found.digest if found else "", error=error)
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 from tool.cache import Cache
-from tool.errors import NotFoundError, SelectionError, ToolError
+from tool.errors import SelectionError, ToolError
 from tool.oci.manifest import Descriptor
-from tool.oci.reference import Location, Reference, check_repository, is_referrers_tag
+from tool.oci.reference import Location, Reference, check_repository
 from tool.protocol.spec import ImageSpec, JobSpec, Rule
 from tool.protocol.tags import matches
 from tool.select.duplicates import deduplicate
 from tool.select.newest import newest_tags, unreadable
 from tool.select.reporter import SelectionReporter
 from tool.select.resolver import Resolver
+from tool.select.tag_names import choose_tags
 from tool.selected import ResolvedSource, SelectedImage
 from tool.stores.pool import StorePool
 from tool.stores.prefetch import TagPrefetcher
@@ -55,6 +56,7 @@ class Selector:
         by_rule = map_bounded(job.rules, self._by_rule, REPOSITORIES_AT_ONCE)
         by_name = map_bounded(sources.items(), lambda item: self._by_name(*item), TAGS_AT_ONCE // 4)
         found = await gather_all([by_rule, by_name])
+        self._reporter.finish()
         return deduplicate([item for part in found for some in part for item in some])
 
     async def _by_name(self, source: Reference, images: list[ImageSpec]) -> list[SelectedImage]:
@@ -70,7 +72,7 @@ class Selector:
         try:
             if rule.prefix:
                 return await self._under_prefix(rule)
-            if selected := await self._in_repository(rule, under_prefix=False):
+            if selected := await self._in_repository(rule):
                 return selected
             raise SelectionError(f"No images found: no tag of {rule.source} matches.")
         except ToolError as error:
@@ -78,14 +80,14 @@ class Selector:
             return []
 
     async def _under_prefix(self, rule: Rule) -> list[SelectedImage]:
-        failures = 0
+        failures, missing = 0, set(rule.tags.names)
 
         async def attempt(part: Rule) -> list[SelectedImage]:
             nonlocal failures
             try:
                 for location in (part.source, *part.destinations):
                     check_repository(location.path)
-                return await self._in_repository(part, under_prefix=True)
+                return await self._in_repository(part, missing)
             except ToolError as error:
                 failures += 1
                 self._reporter.unresolved(part, error)
@@ -96,11 +98,14 @@ class Selector:
         if not (any(found) or failures):
             why = "no tag matches in any repository" if parts else "there is no matching repository"
             raise SelectionError(f"No images found: {why} under {rule.source}/.")
+        if missing and not failures:
+            why = f"No repository under {rule.source}/ has the tag {' or '.join(sorted(missing))}."
+            self._reporter.unresolved(rule, SelectionError(why))
         return [item for some in found for item in some]
 
     async def _split(self, rule: Rule) -> list[Rule]:
         """Returns one rule for each matching repository under the prefix."""
-        catalog = await self._stores.store(rule.source).catalog()
+        catalog = await self._stores.store(rule.source).catalog(rule.source.path)
         names = sorted(filter(None, map(rule.source.below, catalog)))
         wanted = {
             name
@@ -124,9 +129,11 @@ class Selector:
                 self._expect(part.source, part.destinations)
         return parts
 
-    async def _in_repository(self, rule: Rule, under_prefix: bool) -> list[SelectedImage]:
+    async def _in_repository(
+        self, rule: Rule, missing: set[str] | None = None
+    ) -> list[SelectedImage]:
         resolver = self._resolver(rule.source, rule.destinations)
-        tags = await self._tags_by_name(rule, resolver, under_prefix)
+        tags = await choose_tags(resolver.source, rule, self._reporter, missing)
         found: dict[str, Descriptor] = {}
         if rule.tags.newest and len(tags) > rule.tags.newest:
             found = await self._newest(resolver, tags, rule.tags.newest)
@@ -141,25 +148,6 @@ class Selector:
             tags, lambda t: resolver.resolve(t, found.get(t)), self._tags_at_once
         )
         return self._selected_images(rule, dict(zip(tags, results, strict=True)))
-
-    async def _tags_by_name(self, rule: Rule, resolver: Resolver, under_prefix: bool) -> list[str]:
-        def leave_out(tags: list[str], why: str) -> None:
-            self._reporter.left_out(rule.source, tags, why)
-
-        selection = rule.tags
-        if not (under_prefix or selection.needs_listing):
-            return selection.apply(list(selection.names), leave_out)
-        try:
-            listed = await resolver.source.tags()
-        except NotFoundError as error:
-            if not under_prefix or error.code != "NAME_UNKNOWN":
-                raise
-            self._reporter.log(f"{rule.source} is in the catalog but has no tags.", "warning")
-            return []
-        tags = [tag for tag in listed if tag in selection.names or not is_referrers_tag(tag)]
-        # Under a prefix, not every repository need have each tag that is named.
-        named = () if under_prefix else selection.names
-        return selection.apply(sorted({*named, *tags}), leave_out)
 
     async def _newest(
         self, resolver: Resolver, tags: list[str], limit: int
@@ -198,16 +186,13 @@ class Selector:
     def _expect(self, source: Location, destinations: Iterable[Location]) -> None:
         """Declares the coming requests, so that tokens and connections can be prepared."""
         self._repositories += 1
-        origin = self._stores.repository(source)
-        for target in map(self._stores.repository, destinations):
-            target.expect(not self._job.dry_run, mount_from=origin)
-            target.store.expect_requests(REQUESTS_PER_IMAGE)
-        origin.expect()
-        origin.store.expect_requests(REQUESTS_PER_IMAGE)
+        for repository in map(self._stores.repository, (*destinations, source)):
+            repository.expect_reads()
+            repository.store.expect_requests(REQUESTS_PER_IMAGE)
 
     def _resolver(self, source: Location, destinations: Iterable[Location]) -> Resolver:
         targets = [self._stores.repository(location) for location in destinations]
-        return Resolver(self._stores.repository(source), targets, self._job.platforms)
+        return Resolver(self._stores.repository(source), targets, self._job)
 
     @property
     def _tags_at_once(self) -> int:

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import NamedTuple, Protocol
 
-from tool.errors import ToolError
+from tool.errors import DeniedError, NotFoundError, ToolError
 from tool.http.retry import Retries
 from tool.oci.manifest import Descriptor, Manifest
-from tool.oci.reference import Location
+from tool.oci.reference import Location, is_tag
 from tool.tasks import Once, wait_shared
 
 
@@ -46,12 +46,12 @@ class Store(ABC):
     def _open(self, name: str) -> "Repository": ...
 
     @abstractmethod
-    async def check(self) -> None:
-        """Raises unless the store can be reached and accepts the credentials."""
+    async def check(self) -> str:
+        """Raises unless it can be reached and accepts the credentials. Says what it found."""
 
     @abstractmethod
-    async def catalog(self) -> list[str]:
-        """The name of every repository."""
+    async def catalog(self, prefix: str = "") -> list[str]:
+        """The name of every repository under the prefix, and maybe of others."""
 
     def expect_requests(self, requests: int) -> None:  # noqa: B027
         """Declares about this many more concurrent requests, so connections can open early."""
@@ -70,6 +70,8 @@ class Repository(ABC):
         # The result of `tags`, and the time at which that listing began.
         self._listed: tuple[frozenset[str], float] | None = None
         self._manifests: dict[str, tuple[bytes, str]] = {}  # kept unparsed to save memory
+        self.derived: set[str] = set()  # remembered manifests that we made, and the store lacks
+        self._all_tags = Once[None, list[str]](lambda _: self.tags())
         self._fetch = Once[str, None](self._get_and_remember)
 
     async def tags(self) -> list[str]:
@@ -104,6 +106,25 @@ class Repository(ABC):
             await self._fetch(digest)
         return Manifest(*self._manifests[digest], digest)
 
+    async def find_manifest(self, reference: str) -> Manifest | None:
+        """Like `get_manifest`, but returns None if there is none."""
+        try:
+            return await self.get_manifest(reference)
+        except NotFoundError:
+            return None
+        except DeniedError as error:  # some Artifactories answer 403 for a tag that they lack
+            if error.status == 403 and is_tag(reference) and await self._is_unlisted(reference):
+                return None
+            raise
+
+    async def probe_tag(self, tag: str, digest: str) -> Descriptor | None:
+        """Like `head_manifest`, for a tag that seldom exists. Pass a digest that does."""
+        return await self.head_manifest(tag)
+
+    async def untagged_images(self) -> list[str]:
+        """The digests of images that no tag leads to, where the store can list those."""
+        return []
+
     def remember_manifest(self, manifest: Manifest) -> Descriptor:
         self._manifests[manifest.digest] = manifest.raw, manifest.media_type
         return manifest.descriptor()
@@ -118,8 +139,25 @@ class Repository(ABC):
             return None
         return tags
 
-    def expect(self, push: bool = False, mount_from: "Repository | None" = None) -> None:  # noqa: B027
-        """Declares the access that will be needed, so that one token can cover it all."""
+    async def _is_unlisted(self, tag: str) -> bool:
+        try:
+            tags = await self.cached_tags()
+            return tag not in (await self._all_tags(None) if tags is None else tags)
+        except ToolError:
+            return False
+
+    def expect_reads(self) -> None:  # noqa: B027
+        """Declares that it will be read, so that one token can cover many repositories."""
+
+    def expect_writes(self, source: "Repository | None" = None) -> None:  # noqa: B027
+        """Asks for the right to push. Quay and GitLab create the repository when they grant it."""
+
+    def assume_absent(self) -> bool:
+        """For a dry run that was denied access: from now on, answers as if there were nothing.
+
+        Returns False if the denial can't mean that the repository does not exist yet.
+        """
+        return False
 
     @abstractmethod
     async def _list_tags(self) -> list[str]: ...

@@ -42,6 +42,19 @@ async def load_graph(source: Repository, digest: str) -> Graph:
     return Graph(levels)
 
 
+async def list_digests(source: Repository, digest: str) -> list[str]:
+    """The digests of a manifest and all below it. Reads only indexes, as reads may be counted."""
+    found, indexes, depth = {digest: None}, [digest], 0
+    while indexes:
+        manifests = await map_bounded(indexes, source.manifest, AT_ONCE)
+        below = {e.digest: e for each in manifests for e in each.children if e.digest not in found}
+        found |= dict.fromkeys(below)
+        depth += bool(below)
+        check_graph_limits(digest, depth, len(found))
+        indexes = [entry.digest for entry in below.values() if entry.may_be_index]
+    return list(found)
+
+
 def check_graph_limits(digest: str, depth: int, manifests: int) -> None:
     if depth > MAX_INDEX_DEPTH:
         raise ContentError(f"{digest} nests deeper than the limit of {MAX_INDEX_DEPTH} levels.")

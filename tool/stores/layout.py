@@ -1,48 +1,55 @@
 """OCI layout directories. Repository R of a store is the layout at its directory/R."""
 
 import asyncio
+import hashlib
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 
-from tool.errors import ContentError, NotFoundError
+from tool.errors import ContentError, NotFoundError, ToolError
 from tool.http.limits import Bandwidth
 from tool.http.retry import Retries
 from tool.oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest
 from tool.oci.reference import is_digest, is_repository
+from tool.protocol.events import LeftOut
 from tool.protocol.spec import RegistrySettings
 from tool.stores.base import Repository, Store, TagRead, Upload
 from tool.stores.disk import disk_errors, new_file, write_file
-from tool.stores.layout_index import LayoutIndex
+from tool.stores.graph import list_digests
+from tool.stores.layout_index import MARKER, LayoutIndex
+from tool.stores.layout_names import check_one_image, split_directory
 
 CHUNK_SIZE = 2**18
 
 
 class LayoutStore(Store):
-    def __init__(self, host: str, settings: RegistrySettings, retries: Retries) -> None:
+    def __init__(self, host: str, settings: RegistrySettings, retries: Retries, deep: bool) -> None:
         super().__init__(host, settings.directory, retries)
-        self.directory = Path(settings.directory)
+        self.directory, self.image = split_directory(settings.directory)
+        self.deep = deep
         self.bandwidth = Bandwidth(settings.bandwidth)
 
     def _open(self, name: str) -> Repository:
         return LayoutRepository(self, name)
 
-    async def check(self) -> None:
+    async def check(self) -> str:
         with disk_errors(f"open {self.host}"), suppress(FileNotFoundError):  # made when written to
             os.scandir(self.directory).close()
+        return f"Connected to {self.host}, a directory of OCI layouts."
 
-    async def catalog(self) -> list[str]:
+    async def catalog(self, prefix: str = "") -> list[str]:
         def fail(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError):
                 raise error
 
         names = []
         with disk_errors(f"list the repositories of {self.host}"):
-            for folder, folders, files in os.walk(self.directory, onerror=fail):
-                folders[:] = [name for name in folders if is_repository(name)]
-                if "index.json" in files and Path(folder) != self.directory:
-                    names.append(Path(folder).relative_to(self.directory).as_posix())
+            for folder, folders, _ in os.walk(self.directory, onerror=fail):
+                # A damaged or misnamed layout is listed too, so that it fails and is not skipped.
+                paths = (Path(folder, name) for name in folders if not name.startswith("."))
+                names += [p.relative_to(self.directory).as_posix() for p in paths if _is_layout(p)]
+                folders[:] = filter(is_repository, folders)
         return sorted(names)
 
 
@@ -50,12 +57,21 @@ class LayoutRepository(Repository):
     def __init__(self, layouts: LayoutStore, name: str) -> None:
         super().__init__(layouts, name)
         self._layouts = layouts
-        self._index = LayoutIndex(layouts.directory / name, str(self.location))
+        self._index = LayoutIndex(layouts.directory / name, str(self.location), layouts.image)
 
     async def _list_tags(self) -> list[str]:
         if not self._index.exists:
             raise NotFoundError(f"There is no OCI layout at {self.location}: no index.json.")
+        check_one_image(self._index.tagged, str(self.location))
         return list(self._index.tagged)
+
+    async def untagged_images(self) -> list[str]:
+        digests = [entry.digest for entry in await self.referrers("")]
+        for some in self._index.tagged.values() if digests else ():
+            with suppress(ToolError):  # the copy of that tag reports it
+                parts = await list_digests(self, some[0].entry.digest)
+                digests = [digest for digest in digests if digest not in parts]
+        return digests
 
     async def _list_one_page(self) -> tuple[frozenset[str], float]:
         return frozenset(self._index.tagged), self._index.read_at
@@ -67,7 +83,7 @@ class LayoutRepository(Repository):
 
     async def head_manifest(self, reference: str) -> Descriptor | None:
         if not is_digest(reference):
-            return self._index.tagged.get(reference)
+            return self._index.find(reference)
         try:
             return self._read_manifest(reference).descriptor()
         except (NotFoundError, ContentError):
@@ -76,9 +92,10 @@ class LayoutRepository(Repository):
     async def get_manifest(self, reference: str) -> Manifest:
         if is_digest(reference):
             return self._read_manifest(reference)
-        if entry := self._index.tagged.get(reference):
+        if entry := self._index.find(reference):
             return self._read_manifest(entry.digest, entry.media_type)
-        await self._list_tags()
+        if not self._index.exists:
+            await self._list_tags()
         raise NotFoundError(f"{self.location} has no tag {reference}.")
 
     async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
@@ -86,6 +103,9 @@ class LayoutRepository(Repository):
             await asyncio.to_thread(write_file, self._file(manifest.digest), manifest.raw)
             if reference:
                 await self._index.add(manifest, "" if is_digest(reference) else reference)
+            if manifest.subject and await self.head_manifest(manifest.subject):
+                # oras finds a subject by its digest only in index.json.
+                await self._index.add(self._read_manifest(manifest.subject), "")
         return False
 
     async def supports_referrers(self, digest: str) -> bool:
@@ -93,10 +113,10 @@ class LayoutRepository(Repository):
 
     async def referrers(self, digest: str) -> list[Descriptor]:
         """Reads untagged index.json entries, as other tools write. We write the referrers tag."""
-        return self._index.referrers(self._read_manifest).get(digest, [])
+        return self._index.referrers(self._read_untagged).get(digest, [])
 
     async def blob_exists(self, blob: Descriptor) -> bool:
-        return _has_size(self._file(blob.digest), blob.size)
+        return await self._holds(self._file(blob.digest), blob)
 
     async def read_blob(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         async for chunk in self._layouts.bandwidth.pace(self._read(blob, offset)):
@@ -106,12 +126,28 @@ class LayoutRepository(Repository):
         if await self.blob_exists(blob):
             return None
         target, other = self._file(blob.digest), self._file(blob.digest, mount_from)
-        if _has_size(other, blob.size):
+        if other != target and await self._holds(other, blob):
             with suppress(OSError):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.hardlink_to(other)
                 return None
         return _FileUpload(target, self._layouts.bandwidth, f"write to {self.location}")
+
+    async def _holds(self, path: Path, blob: Descriptor) -> bool:
+        try:
+            if path.stat().st_size != blob.size:
+                return False
+            return not self._layouts.deep or await asyncio.to_thread(_has_digest, path, blob.digest)
+        except OSError:
+            return False
+
+    def _read_untagged(self, digest: str) -> Manifest | None:
+        try:
+            return self._read_manifest(digest)
+        except ToolError as error:
+            reason = f"an untagged entry. {error}"
+            self.store.retries.emit(LeftOut.of(str(self.location), reason, "warning"))
+            return None
 
     async def _read(self, blob: Descriptor, offset: int) -> AsyncGenerator[bytes]:
         while True:  # opened for each chunk, so that an abandoned read holds no file
@@ -152,8 +188,11 @@ class _FileUpload:
         """Nothing is on disk until it is sent."""
 
 
-def _has_size(path: Path, size: int) -> bool:
-    try:
-        return path.stat().st_size == size
-    except OSError:
-        return False
+def _is_layout(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in ("index.json", MARKER))
+
+
+def _has_digest(path: Path, digest: str) -> bool:
+    algorithm, _, digits = digest.partition(":")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest() == digits

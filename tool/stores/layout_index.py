@@ -9,15 +9,16 @@ from functools import cached_property
 from pathlib import Path
 
 from tool.oci.manifest import Descriptor, Manifest
-from tool.oci.reference import is_tag
 from tool.stores.disk import disk_errors, write_file
+from tool.stores.layout_names import REF_NAME, NamedEntry, by_tag, only_entry
 
-REF_NAME = "org.opencontainers.image.ref.name"
+MARKER = "oci-layout"
 
 
 class LayoutIndex:
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, image: str) -> None:
         self._folder = folder
+        self._image = image  # if set, only the entries of this name count
         self._name = name
         self._file = folder / "index.json"
         self._unsaved: list[Descriptor] = []
@@ -30,26 +31,30 @@ class LayoutIndex:
         return os.path.lexists(self._file)
 
     @cached_property
-    def tagged(self) -> dict[str, Descriptor]:
+    def tagged(self) -> dict[str, list[NamedEntry]]:
         self.read_at = time.monotonic()
-        return {tag: entry for entry in self._read().children if (tag := _tag(entry))}
+        return by_tag(self._read().children, self._image)
 
     @cached_property
     def untagged(self) -> list[Descriptor]:
-        return [entry for entry in self._read().children if not _tag(entry)]
+        return [entry for entry in self._read().children if not NamedEntry.of(entry).tag]
 
-    def referrers(self, read: Callable[[str], Manifest]) -> dict[str, list[Descriptor]]:
-        """The untagged entries, by subject."""
+    def find(self, tag: str) -> Descriptor | None:
+        return only_entry(self.tagged[tag], self._name) if tag in self.tagged else None
+
+    def referrers(self, read: Callable[[str], Manifest | None]) -> dict[str, list[Descriptor]]:
+        """The untagged entries, by subject. Those that have none are under ""."""
         if self._referrers is None:
             found: dict[str, list[Descriptor]] = {}
-            for manifest in (read(entry.digest) for entry in self.untagged):
+            for manifest in filter(None, (read(entry.digest) for entry in self.untagged)):
                 found.setdefault(manifest.subject, []).append(manifest.as_referrer())
             self._referrers = found
         return self._referrers
 
     async def add(self, manifest: Manifest, tag: str) -> None:
         """Entries that arrive while the file is being written share the next write."""
-        entry = manifest.descriptor(annotations={REF_NAME: tag}) if tag else manifest.descriptor()
+        name = f"{self._image}:{tag}" if self._image else tag
+        entry = manifest.descriptor(annotations={REF_NAME: name}) if tag else manifest.descriptor()
         self._unsaved.append(entry)
         try:
             async with self._saving:
@@ -61,7 +66,7 @@ class LayoutIndex:
             self._unsaved = [other for other in self._unsaved if other is not entry]
             raise
         if tag:
-            self.tagged[tag] = entry
+            self.tagged[tag] = [NamedEntry.of(entry)]
 
     def _read(self) -> Manifest:
         with disk_errors(f"read the index.json of {self._name}"):
@@ -71,19 +76,13 @@ class LayoutIndex:
         lock = os.open(self._folder, os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (marker := self._folder / "oci-layout").exists():
+            if not (marker := self._folder / MARKER).exists():
                 write_file(marker, b'{"imageLayoutVersion":"1.0.0"}')
             index, new = self._read(), {_key(entry): entry for entry in batch}
-            kept = [entry for entry in index.children if _key(entry) not in new]
+            kept = [entry for entry in index.entries if _key(entry) not in new]
             write_file(self._file, index.with_entries([*kept, *new.values()]).raw)
         finally:
             os.close(lock)
-
-
-def _tag(entry: Descriptor) -> str:
-    """Some tools write a whole reference here, and not just its tag."""
-    tag = entry.annotation(REF_NAME).rpartition(":")[2]
-    return tag if is_tag(tag) else ""
 
 
 def _key(entry: Descriptor) -> str:

@@ -44,7 +44,7 @@ class StorePool:
         if settings.directory:
             from tool.stores.layout import LayoutStore
 
-            return LayoutStore(host, settings, self._retries)
+            return LayoutStore(host, settings, self._retries, self._job.deep)
         if host not in self._limits:
             self._limits[host] = HostLimits(settings, len(self._written) + 1, host in self._written)
         transport = Transport(settings, self._job.idle_timeout, self._preconnector)

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
-from typing import Any
+from contextlib import aclosing, suppress
+from functools import partial
 
 from tool.errors import (
     ContentError,
@@ -18,15 +18,18 @@ from tool.errors import (
 from tool.http.client import Client
 from tool.http.messages import Request, Response, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
-from tool.oci.reference import DOCKER_HUB, is_digest, is_tag
+from tool.oci.reference import DOCKER_HUB, is_digest
 from tool.protocol.spec import RegistrySettings
 from tool.stores.base import Repository, Store, TagRead, Upload
-from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, read_list, read_page, sized_page
+from tool.stores.catalog import Catalog
+from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, names_in, read_list, read_page, sized_page
+from tool.stores.products import Product, product_of
+from tool.stores.referrers_api import ReferrersApi
+from tool.stores.sign_in import check_sign_in
 from tool.stores.uploads import RegistryUpload
-from tool.tasks import Once
+from tool.tasks import spawn, wait_shared
 
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES)}
-_NO_SUCH_API = {400, 404, 405, 406, 501}
 
 
 class RegistryStore(Store):
@@ -36,9 +39,8 @@ class RegistryStore(Store):
         self.client = client
         self.chunk_size = settings.chunk_size or 0
         self.unmountable: set[str] = set()  # repositories that we may not mount from
-        self.has_referrers_api: bool | None = None
-        self.asking_for_referrers = asyncio.Lock()
-        self._catalog = Once[None, list[str]](lambda _: self._list_repositories())
+        self.referrers_api = ReferrersApi()
+        self._catalog = Catalog(client)
 
     def _open(self, name: str) -> Repository:
         return RegistryRepository(self, name)
@@ -46,29 +48,14 @@ class RegistryStore(Store):
     def expect_requests(self, requests: int) -> None:
         self.client.expect_requests(requests)
 
-    async def check(self) -> None:
-        await self.client.check()
+    async def check(self) -> str:
+        return await check_sign_in(self.client)
 
-    async def catalog(self) -> list[str]:
-        return await self._catalog(None)
+    async def catalog(self, prefix: str = "") -> list[str]:
+        return await self._catalog.names(prefix.partition("/")[0])
 
     async def close(self) -> None:
         await self.client.close()
-
-    async def _list_repositories(self) -> list[str]:
-        advice = "Name the repositories instead of a prefix."
-        if self.host == DOCKER_HUB:
-            raise NotFoundError(f"Docker Hub has no catalog. {advice}")
-        url = await self.client.url("_catalog")
-        request = Request("GET", url, "list the repositories", ("registry:catalog:*",))
-        try:
-            return _names(await read_list(self.client, request, "repositories"))
-        except StoreError as error:
-            if isinstance(error, SignInError) or error.status not in {*_NO_SUCH_API, 401, 403}:
-                raise
-            raise NotFoundError(
-                f"{error.sentence} It has no catalog, or this user may not read it. {advice}"
-            ) from None
 
 
 class RegistryRepository(Repository):
@@ -78,18 +65,26 @@ class RegistryRepository(Repository):
         self._client = registry.client
         self._path = self._full_name(name)
         self._scopes: Scopes = (f"repository:{self._path}:pull",)
+        self._namespace = self._path.partition("/")[0]
+        self._may_push = self._assumed_absent = self._head_found_one = False
+        self._head_check: asyncio.Task[bool] | None = None
 
-    def expect(self, push: bool = False, mount_from: Repository | None = None) -> None:
-        if push:
-            near = mount_from and mount_from.store is self.store
-            self._scopes = self._push_scopes(mount_from.name if mount_from and near else self.name)
+    def expect_reads(self) -> None:
         self._client.tokens.expect(self._scopes)
 
+    def expect_writes(self, source: Repository | None = None) -> None:
+        if not self._may_push:
+            self._may_push = True
+            near = source and source.store is self.store
+            self._scopes = self._push_scopes(source.name if source and near else self.name)
+            self._client.tokens.prefetch(self._scopes)
+
+    def assume_absent(self) -> bool:
+        self._assumed_absent = bool(self._client.authenticator.credentials)
+        return self._assumed_absent
+
     async def _list_tags(self) -> list[str]:
-        tags = _names(await read_list(self._client, await self._tags_request(), "tags"))
-        if illegal := [tag for tag in tags if not is_tag(tag)]:
-            raise ContentError(f"{self.location} lists an illegal tag: {illegal[0][:200]!r}.")
-        return tags
+        return names_in(await read_list(self._client, await self._tags_request(), "tags"))
 
     async def _list_one_page(self) -> tuple[frozenset[str] | None, float]:
         sent = [time.monotonic()]
@@ -101,7 +96,7 @@ class RegistryRepository(Repository):
                 raise
             return frozenset(), sent[-1]
         tags, following = read_page(response, "tags")
-        return None if following or len(tags) == PAGE_SIZE else frozenset(_names(tags)), sent[-1]
+        return None if following or len(tags) == PAGE_SIZE else frozenset(names_in(tags)), sent[-1]
 
     async def read_tag(self, reference: str) -> TagRead:
         sent = [time.monotonic()]
@@ -111,18 +106,46 @@ class RegistryRepository(Repository):
     async def head_manifest(
         self, reference: str, on_send: Callable[[float], None] | None = None
     ) -> Descriptor | None:
+        with suppress(NotFoundError):
+            if found := await self._head(reference, on_send):
+                return found
+        return await self._describe(reference)
+
+    async def probe_tag(self, tag: str, digest: str) -> Descriptor | None:
+        """Takes HEAD's 404 as the answer where HEAD is known to work, as GETs may be counted."""
+        self._head_check = self._head_check or spawn(self._head_works(digest))
+        try:
+            return await self._head(tag) or await self._describe(tag)
+        except NotFoundError:
+            return None if await wait_shared(self._head_check) else await self._describe(tag)
+
+    async def _head_works(self, digest: str) -> bool:
+        # A Nexus proxy answers HEAD only for what it has fetched before.
+        if await product_of(self._client) is Product.NEXUS:
+            return False
+        with suppress(StoreError):
+            return self._head_found_one or bool(await self._head(digest))
+        return False
+
+    async def _head(
+        self, reference: str, on_send: Callable[[float], None] | None = None
+    ) -> Descriptor | None:
+        """Returns None if HEAD tells nothing, and raises NotFoundError for a 404."""
         try:
             request = await self._manifest_request("HEAD", reference)
             response = await self._client.send(request._replace(on_send=on_send))
-            if is_digest(digest := response.header("Docker-Content-Digest")):
-                return Descriptor(digest, 0, _content_type(response), {})
         except StoreError as error:
-            if not _is_refusal(error):
+            if isinstance(error, NotFoundError) or not _is_refusal(error):
                 raise
-        try:  # some registries support only GET, and only a GET's error has a body
-            return self.remember_manifest(await self.get_manifest(reference))
-        except NotFoundError:
             return None
+        self._head_found_one = True
+        digest = response.header("Docker-Content-Digest")
+        return Descriptor(digest, 0, _content_type(response), {}) if is_digest(digest) else None
+
+    async def _describe(self, reference: str) -> Descriptor | None:
+        """Some registries support only GET, and only a GET's error has a body."""
+        manifest = await self.find_manifest(reference)
+        return manifest and self.remember_manifest(manifest)
 
     async def get_manifest(self, reference: str) -> Manifest:
         request = await self._manifest_request("GET", reference)
@@ -148,21 +171,19 @@ class RegistryRepository(Repository):
         return bool(response.header("OCI-Subject"))
 
     async def supports_referrers(self, digest: str) -> bool:
-        if self._registry.has_referrers_api is None:
-            async with self._registry.asking_for_referrers:
-                if self._registry.has_referrers_api is None:
-                    await self._ask_for_referrers(digest)
-        return bool(self._registry.has_referrers_api)
+        ask = partial(self._list_referrers, digest, urgent=True)
+        return await self._registry.referrers_api.exists(self._namespace, ask)
 
     async def referrers(self, digest: str) -> list[Descriptor]:
-        return (
-            await self._ask_for_referrers(digest) if await self.supports_referrers(digest) else []
-        )
+        if not await self.supports_referrers(digest):
+            return []
+        ask = partial(self._list_referrers, digest, urgent=False)
+        return await self._registry.referrers_api.referrers(self._namespace, ask)
 
     async def blob_exists(self, blob: Descriptor) -> bool:
         purpose = f"look for the blob {short(blob.digest)} in {self.name}"
-        request = await self._request("HEAD", f"blobs/{blob.digest}", purpose)
         try:
+            request = await self._request("HEAD", f"blobs/{blob.digest}", purpose)
             await self._client.send(request._replace(urgent=not blob.is_small))
         except (NotFoundError, DeniedError):  # if writing is denied too, the upload reports it
             return False
@@ -180,13 +201,19 @@ class RegistryRepository(Repository):
         if mount_from not in self._registry.unmountable:
             query = f"?mount={blob.digest}&from={self._full_name(mount_from)}"
             try:
-                return await self._post(blob, query, self._push_scopes(mount_from))
+                upload = await self._post(blob, query, self._push_scopes(mount_from))
+                if upload or await self._keeps_mounted(blob):
+                    return upload
             except StoreError as error:
                 if not (_is_refusal(error) or error.status == 500):
                     raise
                 if not isinstance(error, NotFoundError):
                     self._registry.unmountable.add(mount_from)
         return await self._post(blob, "", self._push_scopes(self.name))
+
+    async def _keeps_mounted(self, blob: Descriptor) -> bool:
+        """Harbor mounts a blob that it has marked for deletion. Only a HEAD lifts the mark."""
+        return await product_of(self._client) is not Product.HARBOR or await self.blob_exists(blob)
 
     async def _post(self, blob: Descriptor, query: str, scopes: Scopes) -> Upload | None:
         purpose = f"send the blob {short(blob.digest)} to {self.name}"
@@ -198,22 +225,16 @@ class RegistryRepository(Repository):
             return None
         return RegistryUpload(self._client, request, response, blob, self._registry.chunk_size)
 
-    async def _ask_for_referrers(self, digest: str) -> list[Descriptor]:
+    async def _list_referrers(self, digest: str, urgent: bool) -> list[Descriptor]:
         request = await self._request("GET", f"referrers/{digest}", f"list what refers to {digest}")
-        request = request._replace(urgent=self._registry.has_referrers_api is None)
-        try:
-            entries = await read_list(self._client, request, "manifests", sized=False)
-        except StoreError as error:
-            if error.status not in _NO_SUCH_API:
-                raise
-            # These codes mean that the subject is unknown, not that the API is missing.
-            known = error.code in ("MANIFEST_UNKNOWN", "NAME_UNKNOWN")
-            self._registry.has_referrers_api = self._registry.has_referrers_api or known
-            return []
-        self._registry.has_referrers_api = True
-        return Descriptor.parse_all(entries)
+        request = request._replace(urgent=urgent)
+        return Descriptor.parse_all(await read_list(self._client, request, "manifests", False))
 
     async def _request(self, method: str, path: str, purpose: str) -> Request:
+        if self._assumed_absent:
+            raise NotFoundError(f"{self.location} does not exist yet.", 404, "NAME_UNKNOWN")
+        if method not in ("GET", "HEAD"):
+            self.expect_writes()
         return Request(
             method, await self._client.url(f"{self._path}/{path}"), purpose, self._scopes
         )
@@ -248,7 +269,3 @@ def _is_refusal(error: StoreError) -> bool:
 
 def _content_type(response: Response) -> str:
     return response.header("Content-Type").partition(";")[0].strip()
-
-
-def _names(entries: list[Any]) -> list[str]:
-    return list(dict.fromkeys(map(str, entries)))

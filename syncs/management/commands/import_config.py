@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, yes: bool, dry_run: bool, **options: Any) -> None:
         try:
-            conversion = _convert(**options)
+            conversion = _convert(self.stdout.write, **options)
             changes = apply(conversion.document, Path(), dry_run=True)
             self._show(changes, conversion)
             if all(action == "keep" for action in changes.values()):
@@ -69,11 +70,17 @@ class Command(BaseCommand):
 
 
 def _convert(
-    config: str, auth: str, images: str, region: list[str], plain_http: list[str], **options: Any
+    warn: Callable[[str], None],
+    config: str,
+    auth: str,
+    images: str,
+    region: list[str],
+    plain_http: list[str],
+    **options: Any,
 ) -> Conversion:
     if bool(config) == bool(auth or images):
         raise ConfigError("Give --config, or else --auth and --images.")
-    job = JobSpec.parse(syncer_files.read(config=config, auth=auth, images=images))
+    job = JobSpec.parse(syncer_files.read(config=config, auth=auth, images=images, warn=warn))
     if not (job.registries or job.rules or job.images):
         raise ConfigError("The files name no registry and no image.")
     pairs = [text.partition("=") for text in region]

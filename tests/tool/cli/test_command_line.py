@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 from contextlib import suppress
 
@@ -67,7 +68,8 @@ def test_an_image_syncer_script_keeps_working(command, tmp_path, east, west, ns)
     )
 
     assert (status, lines[-1]) == (0, ALL_WELL)
-    assert lines[-2].startswith("11 copied, 0 unchanged, 0 failed; ")
+    assert re.fullmatch(r"Synchronization finished, 0 tasks failed, cost [\d.]+s\.", lines[-2])
+    assert lines[-3].startswith("11 copied, 0 unchanged, 0 failed; ")
     assert west.tags(f"{ns}/all") == sorted(built)
     assert west.tags(f"{ns}/listed") == ["a", "b"]
     assert west.tags(f"{ns}/regex") == ["rc-1", "rc-2"]
@@ -85,6 +87,7 @@ def test_the_last_line_counts_images_and_rules_apart(command, tmp_path, source, 
     status, lines = command("--config", "config.json", "--log=log", "--output-success-images=done")
 
     assert (status, lines[-1]) == (1, "Finished, 2 sync tasks failed, 1 tasks generate failed")
+    assert lines[-2].startswith("Synchronization finished, 3 tasks failed")
     log = (tmp_path / "log").read_text().splitlines()
     assert log[-1] == lines[-1]
     assert any(" copied     " in line for line in log)
@@ -95,6 +98,7 @@ def test_a_refused_job_writes_nothing_and_does_not_read_as_success(command, tmp_
     (tmp_path / "images.yaml").write_text(f"{ends[-2]}: {ends[-1]}\n{ends[-2]}:v1: $UNSET/app\n")
     status, lines = command(*ends[:2], "--images", "images.yaml")
     assert status == 1
+    assert lines.pop(1).startswith("Synchronization finished, 1 tasks failed")
     assert lines == [
         f"images.yaml, entry '{ends[-2]}:v1': The variable UNSET is not set. Export it.",
         "Finished, 0 sync tasks failed, 1 tasks generate failed",

@@ -101,7 +101,7 @@ class TestInspect:
         [
             ("east", {"password": "wrong"}, "password"),
             ("west", {"password": "wrong"}, "password"),
-            ("east", {"username": "", "password": ""}, "password"),
+            ("east", {"username": "", "password": ""}, "no_account"),
             ("west", {"ca_bundle": ""}, "tls"),
             ("east", {"plain_http": False}, "tls"),
             ("west", {"ca_bundle": "", "skip_verify": True}, "ok"),

@@ -71,6 +71,7 @@ def test_repositories_under_a_prefix_and_what_a_preview_leaves_out(source, targe
         "2 repositories not matching: api-test, db",
         "1 tag not matching: v2",
         "1 tag not matching: v0",
+        "1 tag not there: v1",
     }
 
 
@@ -98,7 +99,9 @@ class TestPlatforms:
             source.push("app", tag, each)
         run = mirror(source, target, platforms=["linux/amd64"]).succeeded()
         assert target.tagged["app"] == {tag: each.digest for tag, each in kept.items()}
-        assert any("not built for linux/amd64: other" in log["text"] for log in run.of("log"))
+        assert any(
+            "not built for linux/amd64: other" in each["text"] for each in run.of("left_out")
+        )
 
     def test_a_nested_index_is_narrowed_too(self, source, target):
         amd, arm = image("n"), image("n", platform="linux/arm64")

@@ -79,7 +79,7 @@ def test_listed_names_are_checked_before_they_reach_a_url(source, target):
     )
     source.fault("x/odd/tags", document({"tags": ["../../up"]}))
     run = mirror(source, target, name="x", prefix=True)
-    assert run.counts == (1, 0, 0, 2)
+    assert run.counts == (1, 0, 0, 1)
     assert all(event.get("text", "").isprintable() for event in run.events)
     assert not [path for _, path, _ in source.seen + target.seen if ".." in path]
 
