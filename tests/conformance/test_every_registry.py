@@ -75,9 +75,8 @@ def test_a_prefix_in_pages_with_a_shared_layer(other, registry, product, ns, mon
 
     out, back = there_and_back(other, registry, ns, prefix=True)
 
-    assert out.finished["bytes_sent"] // base.size == (3 if product == "ecr" else 1) or (
-        product == "crane" and out.finished["bytes_sent"] < 2 * base.size
-    )
+    mounts = product not in ("crane", "ecr")
+    assert out.finished["bytes_sent"] // base.size == (1 if mounts else 3)
     for (name, tag), each in built.items():
         registry.assert_whole(f"{ns}/out/{name}", tag, each.digest)
         if product != "gitlab":

@@ -1,4 +1,4 @@
-"""A throwaway certificate authority, and a certificate from it for loopback servers."""
+"""A throwaway certificate authority, and a certificate from it for loopback servers and clients."""
 
 import functools
 import ssl
@@ -8,7 +8,12 @@ from ipaddress import ip_address
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from cryptography.hazmat.primitives.serialization import (
+    BestAvailableEncryption,
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+)
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 AUTHORITY = "Transship test authority"
@@ -39,7 +44,16 @@ class Certificates:
         return context
 
     def client_context(self):
-        return ssl.create_default_context(cadata=self.ca_pem)
+        context = ssl.create_default_context(cadata=self.ca_pem)
+        context.load_cert_chain(self.certificate_file, self.key_file)
+        return context
+
+    @property
+    def client_settings(self):
+        return {
+            "client_certificate": self.certificate_file.read_text(),
+            "client_key": self.key_file.read_text(),
+        }
 
 
 @functools.cache
@@ -62,10 +76,11 @@ def _issue():
         .add_extension(signs_certificates, critical=True)
     )
     names = [x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))]
+    purposes = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     server = (
         _draft("localhost", server_key, ca_key)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage(purposes), critical=False)
     )
     ca_pem, server_pem = (
         draft.sign(ca_key, hashes.SHA256()).public_bytes(Encoding.PEM).decode()
@@ -89,3 +104,9 @@ def _draft(subject, key, ca_key):
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
         .add_extension(signer, critical=False)
     )
+
+
+def unrelated_key(passphrase=b""):
+    encryption = BestAvailableEncryption(passphrase) if passphrase else NoEncryption()
+    key = ec.generate_private_key(ec.SECP256R1())
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, encryption).decode()

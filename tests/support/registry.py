@@ -55,6 +55,7 @@ class DockerRegistry(RegistryClient):
         public=False,
         catalog_page=1000,
         read_only=False,
+        mutual_tls=False,
         relay=None,
     ):
         assert auth in (None, "basic", "token"), auth
@@ -64,6 +65,7 @@ class DockerRegistry(RegistryClient):
         self.ca_pem = self.certificates.ca_pem if tls else ""
         self.ca_file = self.certificates.ca_file
         self.catalog_page, self.read_only, self.relay = catalog_page, read_only, relay
+        self.mutual_tls = mutual_tls
         self.tokens = None
         self._token_options = {"tls": tls, "lifetime": token_lifetime, "public": public}
         self._scheme = "https" if tls else "http"
@@ -97,6 +99,7 @@ class DockerRegistry(RegistryClient):
     def settings(self):
         """Its entry in the "registries" of a job."""
         account = {"username": self.username, "password": self.password} if self.auth else {}
+        account |= self.certificates.client_settings if self.mutual_tls else {}
         return account | ({"ca_bundle": self.ca_pem} if self.tls else {"plain_http": True})
 
     @property
@@ -144,6 +147,7 @@ class DockerRegistry(RegistryClient):
             http["tls"] = {
                 "certificate": str(self.certificates.certificate_file),
                 "key": str(self.certificates.key_file),
+                **({"clientcas": [str(self.ca_file)]} if self.mutual_tls else {}),
             }
         return {
             "version": "0.1",

@@ -9,6 +9,8 @@ from contextlib import AsyncExitStack, contextmanager
 import uvloop
 
 from tests.support.registry import PASSWORD
+from tool.cli.arguments import parse_arguments
+from tool.cli.jobs import job_from
 from tool.engine import runner
 from tool.protocol.events import as_dict
 from tool.protocol.spec import JobSpec
@@ -53,7 +55,7 @@ class Run:
         return {event["source"].rpartition(":")[2] for event in self.of("chosen")}
 
     def succeeded(self):
-        assert not self.errors
+        assert not self.errors, self.errors
         assert self.of("image")
         return self
 
@@ -77,10 +79,16 @@ def run(job):
 
     async def work():
         async with asyncio.timeout(60), AsyncExitStack() as connections:
-            emit(await runner.run(JobSpec.parse(job), emit, connections))
+            spec = job if isinstance(job, JobSpec) else JobSpec.parse(job)
+            emit(await runner.run(spec, emit, connections))
 
     uvloop.run(work())
     return Run(events)
+
+
+def command_line(*words):
+    """Runs the job that these arguments describe, with no cache."""
+    return run(job_from(parse_arguments(["--cache=", *words])))
 
 
 def inspect(host, settings):

@@ -42,7 +42,7 @@ def read_registry(
 def known_keys(data: Any, known: Sequence[str], warn: Warn) -> Any:
     """Reads keys as image-syncer does: in any letter case, and skipping those it does not know.
 
-    A near miss of a known key is kept, so that it is refused: it is most likely a typing mistake.
+    A near miss of a key that is absent is kept, so that it is refused as a typing mistake.
     """
     if not isinstance(data, dict):
         return data
@@ -51,7 +51,8 @@ def known_keys(data: Any, known: Sequence[str], warn: Warn) -> Any:
     named = {spellings.get(key, key): value for key, value in lowered.items()}
     if len(named) < len(data):
         raise ConfigError("A key is there twice, in two spellings. Keep one.")
-    for key in [key for key in named if key not in known and not _is_near(key, known)]:
+    absent = [key for key in known if key not in named]
+    for key in [key for key in named if key not in known and not _is_near(key, absent)]:
         # What is not a plain word may be a key and its password, with the space left out.
         name = f"The key {key!r}" if re.fullmatch(r"[\w.-]{1,40}", key) else "A key"
         warn(f"{name} is not known, and was skipped.")

@@ -7,6 +7,7 @@ import pytest
 from tests.support.images import image
 from tests.support.registry import DockerRegistry
 from tests.support.waiting import free_port
+from tests.tool.faulty import Reply, error
 from tests.tool.running import inspect, mirror, rule, sync
 
 
@@ -114,6 +115,17 @@ class TestInspect:
     def test_causes_are_told_apart(self, request, side, change, result):
         registry = request.getfixturevalue(side)
         assert inspect(registry.host, registry.settings | change)["result"] == result
+
+    @pytest.mark.parametrize("reply", [Reply(200, b"<html>Welcome</html>"), Reply(404)])
+    def test_an_ordinary_web_server(self, source, reply):
+        source.fault("", reply)
+        assert inspect(source.host, source.settings)["result"] == "not_registry"
+
+    def test_an_account_that_may_list_but_not_pull(self, source):
+        source.push("app", "v1", image("app"))
+        source.fault("/v2/app/", error(403, "DENIED", "no pull"))
+        verdict = inspect(source.host, source.settings)
+        assert "It lists 1 repository. Pulling failed." in verdict["text"]
 
     def test_a_closed_port(self):
         assert inspect(f"127.0.0.1:{free_port()}", {})["result"] == "unreachable"

@@ -3,6 +3,7 @@
 import pytest
 
 from tool.errors import StoreError
+from tool.http.proxy import proxy_for
 from tool.http.urls import Url
 
 BASE = Url.parse("https://Registry.test/v2/app/blobs/uploads/?old=1")
@@ -36,3 +37,19 @@ def test_a_link_that_could_be_read_in_two_ways_is_refused(link):
 
 def test_a_query_is_never_shown():
     assert f"{BASE} {BASE!r}" == " ".join(["https://registry.test:443/v2/app/blobs/uploads/"] * 2)
+
+
+@pytest.mark.parametrize(
+    ("host", "direct"),
+    [
+        ("10.1.2.3", True),
+        ("11.1.2.3", False),
+        ("[fd00::1]", True),
+        ("a.corp", True),
+        ("a.io", False),
+    ],
+)
+def test_no_proxy_takes_networks(monkeypatch, host, direct):
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:1")
+    monkeypatch.setenv("no_proxy", ".corp, 10.0.0.0/8,fd00::/8")
+    assert (proxy_for(Url.parse(f"https://{host}:5000/v2/")) == "") == direct

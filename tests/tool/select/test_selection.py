@@ -34,6 +34,29 @@ def test_tags(selection, chosen):
     assert select(TAGS, **selection) == chosen
 
 
+FLAVOURS = ["4.6-slim", "4.7-slim", "4.8-slim", "4.8", "4.9-rc1-slim", "4.9-rc9", "4.9-rc10"]
+BUILDS = ["1.1.0_b1", "1.3.0_b7", "v1.3.0", "1.4.0-rc.1_b8", "2024_01_31"]
+REVISIONS = ["1.2.3-debian-12-r9", "1.2.3-debian-12-r10", "1.2.2-debian-12-r30"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "selection", "chosen"),
+    [
+        (FLAVOURS, {"globs": ["*-slim"], "versions": ">=4.7"}, {"4.7-slim", "4.8-slim"}),
+        (FLAVOURS, {"regex": "slim$", "versions": "4.7.x"}, {"4.7-slim"}),
+        (FLAVOURS, {"globs": ["*-slim"], "highest": 1}, {"4.8-slim"}),
+        (FLAVOURS, {"globs": ["*-slim", "4.?"], "versions": ">4.7"}, {"4.8-slim", "4.8"}),
+        (FLAVOURS, {"globs": ["4.*"], "versions": ">=4.7"}, {"4.8"}),
+        (FLAVOURS, {"globs": ["*-rc*"], "versions": ">=4", "highest": 1}, {"4.9-rc10"}),
+        (BUILDS, {"versions": ">=1.2"}, {"1.3.0_b7", "v1.3.0"}),
+        (BUILDS, {"highest": 1}, {"1.3.0_b7", "v1.3.0"}),
+        (REVISIONS, {"globs": ["*-debian-*"], "highest": 1}, {"1.2.3-debian-12-r10"}),
+    ],
+)
+def test_versions_as_people_tag_them(tags, selection, chosen):
+    assert select(tags, **selection) == chosen
+
+
 @pytest.mark.parametrize(
     ("key", "value"),
     [
