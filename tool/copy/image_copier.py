@@ -77,11 +77,8 @@ class ImageCopier:
         previous = ""
         if root:
             try:
+                referrers = spawn(self._find_referrers(source, root))
                 previous = (await self._prefetcher.get(image.destination)).digest
-                to_write = previous != root.digest or self._job.force
-                if to_write and not self._job.dry_run:
-                    writer.target.expect_writes(source)
-                referrers = spawn(self._find_referrers(source, root, to_write or self._job.deep))
                 await self._bring_up_to_date(image, root.digest, previous, writer, referrers)
             except ToolError as failure:
                 error = failure
@@ -151,12 +148,8 @@ class ImageCopier:
             self._totals.emit(events.Moving(str(image.destination), previous))
             await self._wait_until_stored()
 
-    async def _find_referrers(
-        self, source: Repository, root: Descriptor, thorough: bool
-    ) -> list[Referrers]:
-        return (
-            await self._referrer_finder.find(source, root, thorough) if self._job.referrers else []
-        )
+    async def _find_referrers(self, source: Repository, root: Descriptor) -> list[Referrers]:
+        return await self._referrer_finder.find(source, root) if self._job.referrers else []
 
     def _target(self, destination: Reference) -> Repository:
         return self._stores.repository(destination.location)
