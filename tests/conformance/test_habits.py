@@ -121,12 +121,28 @@ def test_no_repository_is_created_where_nothing_is_sent(vendor, other, ns, name)
     assert registry.created == set()
 
 
-def test_a_preview_says_that_a_denied_repository_may_not_be_new(vendor, other, ns):
-    other.push(ns, "v1", image(ns))
-    preview = mirror(other, vendor("quay"), name=ns, dry_run=True)
-    assert preview.image["outcome"] == "new"
-    assert any("or this account may not read it" in log["text"] for log in preview.of("log"))
-    assert mirror(other, (vendor("quay"), ANONYMOUS), name=ns).counts == (0, 0, 1, 0)
+def test_a_preview_tells_a_new_repository_from_one_that_is_denied(vendor, other, ns):
+    other.attach(ns, artifact("sbom", other.push(ns, "v1", image(ns))))
+    assert mirror(other, vendor("quay"), name=ns, dry_run=True).image["outcome"] == "new"
+
+    denying = vendor("quay", lambda registry, call: call.name and registry.challenge())
+    denying.push(ns, "v0", image(ns))
+    assert "HTTP 401" in mirror(other, denying, name=ns, dry_run=True).error
+
+
+def test_a_tag_that_harbors_pull_policy_hides_is_replaced_only_by_a_fresh_sync(vendor, other, ns):
+    old, new = image((ns, "vulnerable")), other.push(ns, "v1", image(ns))
+    harbor = vendor("harbor", vendors.harbor_pull_policy(old.digest))
+    harbor.push(ns, "v1", old)
+    ends = {"source": f"{other.host}/{ns}:v1", "destination": f"{harbor.host}/{ns}:v1"}
+
+    assert "HTTP 412" in sync([other, harbor], images=[ends | {"expected": old.digest}]).error
+    assert "HTTP 412" in mirror(other, harbor, name=ns, overwrite=False).error
+    assert "a new sync" in mirror(other, harbor, name=ns, dry_run=True).error
+    assert harbor.writes() == []
+
+    assert mirror(other, harbor, name=ns).succeeded().image["previous"] == "unreadable"
+    harbor.assert_whole(ns, "v1", new.digest)
 
 
 @signed_in

@@ -80,6 +80,18 @@ def harbor_project_api(registry, call):
     return document([{"name": name} for name in page_of(names, call)[0]])
 
 
+def harbor_pull_policy(digest):
+    """Harbor's server/middleware/vulnerable and contenttrust, for an image that they stop."""
+
+    @signed_in
+    def habit(registry, call):
+        is_read = call.kind == "manifests" and call.command != "PUT"
+        is_stopped = is_read and registry.digest(call.name, call.reference) == digest
+        return error(412, "PROJECTPOLICYVIOLATION") if is_stopped else None
+
+    return habit
+
+
 def quay_knows_only_repository_scopes(registry, call):
     """Quay's endpoints/v2/v2auth.py."""
     if any(not scope.startswith("repository:") for scope in call.scopes or ()):

@@ -11,7 +11,7 @@ from tool.errors import (
     ToolError,
     UnreachableError,
 )
-from tool.oci.reference import Location, is_repository, is_tag
+from tool.oci.reference import Location, is_repository
 from tool.protocol.events import Emit, Finished, Inspected
 from tool.stores.base import Store
 from tool.stores.pool import StorePool
@@ -54,7 +54,7 @@ async def _try_pull(store: Store, names: list[str]) -> str:
     result = "No image was found to try a pull with."
     for repository in map(store.repository, names[:PULLS_TRIED]):
         try:
-            tag = next(filter(is_tag, await repository.tags()), "")
+            tag = min(await repository.tags(), default="")
             if tag and await repository.head_manifest(tag):
                 return f"Pulling works: {repository.name}:{tag} can be read."
         except NotFoundError:

@@ -1,6 +1,7 @@
 """Emits events for rules that failed, and for tags and repositories that were left out."""
 
 from collections import Counter
+from posixpath import commonpath
 from typing import NamedTuple
 
 from tool.errors import ToolError, printable
@@ -9,7 +10,7 @@ from tool.protocol.events import Emit, LeftOut, Log, Unresolved
 from tool.protocol.spec import Rule
 from tool.units import count, sample
 
-MAX_REPORTS = {"info": 5, "warning": 20}  # in a real run, whose events may be stored each minute
+MAX_REPORTS = {"info": 3, "warning": 20}  # in a real run, whose events may be stored each minute
 
 
 class _Cause(NamedTuple):
@@ -56,5 +57,6 @@ class SelectionReporter:
         for cause, parts in self._counted.items():
             joint = ":" if cause.noun == ("tag",) else "/"
             examples = ", ".join(f"{source}{joint}{name}" for source, _, name in parts[:2])
-            where = count(len(parts), "more source")
-            self._emit(cause.event(where, sum(part[1] for part in parts), f"such as {examples}"))
+            where = commonpath([str(source) for source, _, _ in parts]) or "several registries"
+            summed = cause._replace(why=f"{cause.why}, in {count(len(parts), 'more place')}")
+            self._emit(summed.event(where, sum(part[1] for part in parts), f"such as {examples}"))

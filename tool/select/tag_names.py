@@ -3,7 +3,7 @@
 from functools import partial
 
 from tool.errors import NotFoundError
-from tool.oci.reference import is_referrers_tag, is_tag
+from tool.oci.reference import is_referrers_tag
 from tool.protocol.spec import Rule
 from tool.protocol.tags import matches
 from tool.select.reporter import SelectionReporter
@@ -30,11 +30,11 @@ async def choose_tags(
     leave_out(untagged, "to be named by digest", "untagged image", warn=True)
     if not (listed or untagged or missing is None):
         leave_out([source.name], "with no tags", "repository", "repositories", warn=True)
-    leave_out([tag for tag in listed if not is_tag(tag)], "with an illegal name", warn=True)
+    leave_out(source.illegal_tags, "with an illegal name", warn=True)
 
     asked = [*selection.names, *(glob for glob in selection.globs if glob.startswith("sha"))]
     attached = {tag for tag in listed if is_referrers_tag(tag) and not matches(tag, asked)}
-    tags = {tag for tag in listed if is_tag(tag)} - attached
+    tags = set(listed) - attached
     if not tags:
         why = "of signatures whose images are elsewhere (select them with sha256-*)"
         leave_out(sorted(attached), why, warn=True)

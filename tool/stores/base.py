@@ -3,7 +3,7 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import NamedTuple, Protocol
 
 from tool.errors import DeniedError, NotFoundError, ToolError
@@ -11,6 +11,8 @@ from tool.http.retry import Retries
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import Location, is_tag
 from tool.tasks import Once, wait_shared
+
+OnSend = Callable[[float], None]  # takes time.monotonic()
 
 
 class TagRead(NamedTuple):
@@ -70,14 +72,17 @@ class Repository(ABC):
         # The result of `tags`, and the time at which that listing began.
         self._listed: tuple[frozenset[str], float] | None = None
         self._manifests: dict[str, tuple[bytes, str]] = {}  # kept unparsed to save memory
+        self.illegal_tags: list[str] = []  # what `tags` has passed over
         self.derived: set[str] = set()  # remembered manifests that we made, and the store lacks
         self._all_tags = Once[None, list[str]](lambda _: self.tags())
         self._fetch = Once[str, None](self._get_and_remember)
 
     async def tags(self) -> list[str]:
-        """Lists every tag, through all pages."""
+        """Lists every legal tag, through all pages."""
         started = time.monotonic()
-        tags = await self._list_tags()
+        listed = await self._list_tags()
+        tags = list(filter(is_tag, listed))
+        self.illegal_tags = [name for name in listed if not is_tag(name)]
         self._listed = frozenset(tags), started
         return tags
 
@@ -152,10 +157,10 @@ class Repository(ABC):
     def expect_writes(self, source: "Repository | None" = None) -> None:  # noqa: B027
         """Asks for the right to push. Quay and GitLab create the repository when they grant it."""
 
-    def assume_absent(self) -> bool:
-        """For a dry run that was denied access: from now on, answers as if there were nothing.
+    async def assume_absent(self) -> bool:
+        """For a dry run that was denied access: returns whether the catalog lacks the repository.
 
-        Returns False if the denial can't mean that the repository does not exist yet.
+        If so, it answers from now on as if it were empty.
         """
         return False
 
@@ -171,16 +176,24 @@ class Repository(ABC):
         """Like `head_manifest`, but gives the digest with the time at which it was asked for."""
 
     @abstractmethod
-    async def head_manifest(self, reference: str) -> Descriptor | None:
-        """Returns what a tag or digest points to, or None. Avoids a GET where possible."""
+    async def head_manifest(
+        self, reference: str, *, trust_not_found: bool = False
+    ) -> Descriptor | None:
+        """Returns what a tag or digest points to, or None. Avoids a GET where possible.
+
+        Some registries answer 404 to HEAD alone, so a GET follows unless `trust_not_found`.
+        """
 
     @abstractmethod
     async def get_manifest(self, reference: str) -> Manifest: ...
 
     @abstractmethod
-    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+    async def put_manifest(
+        self, manifest: Manifest, reference: str = "", on_send: OnSend | None = None
+    ) -> bool:
         """Stores a manifest under a tag or digest. With no reference, it is a child or a referrer.
 
+        `on_send` is called just before each attempt, which it may prevent by raising.
         Returns whether the store itself lists it among the referrers of its subject.
         """
 

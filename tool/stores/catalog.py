@@ -32,9 +32,13 @@ class Catalog:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._standard = Once[None, list[str]](lambda _: self._read_standard())
+        self._names = Once[str, list[str]](self._read_or_explain)
 
     async def names(self, namespace: str) -> list[str]:
         """At least the repositories whose first part is `namespace`, or all if it is empty."""
+        return await self._names(namespace)
+
+    async def _read_or_explain(self, namespace: str) -> list[str]:
         product = await product_of(self._client)
         if product is Product.DOCKER_HUB and not namespace:
             raise NotFoundError("Docker Hub lists repositories only within a namespace.")

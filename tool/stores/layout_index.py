@@ -13,6 +13,7 @@ from tool.stores.disk import disk_errors, write_file
 from tool.stores.layout_names import REF_NAME, NamedEntry, by_tag, only_entry
 
 MARKER = "oci-layout"
+REFRESH_SECONDS = 0.25
 
 
 class LayoutIndex:
@@ -34,6 +35,11 @@ class LayoutIndex:
     def tagged(self) -> dict[str, list[NamedEntry]]:
         self.read_at = time.monotonic()
         return by_tag(self._read().children, self._image)
+
+    def refresh(self) -> None:
+        """Has `tagged` read again, though not for each of many tags in a row."""
+        if time.monotonic() - self.read_at > REFRESH_SECONDS:
+            vars(self).pop("tagged", None)
 
     @cached_property
     def untagged(self) -> list[Descriptor]:

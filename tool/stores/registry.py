@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from functools import partial
 
@@ -13,6 +13,7 @@ from tool.errors import (
     NotFoundError,
     SignInError,
     StoreError,
+    ToolError,
     TransientError,
 )
 from tool.http.client import Client
@@ -20,7 +21,7 @@ from tool.http.messages import Request, Response, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
 from tool.oci.reference import DOCKER_HUB, is_digest
 from tool.protocol.spec import RegistrySettings
-from tool.stores.base import Repository, Store, TagRead, Upload
+from tool.stores.base import OnSend, Repository, Store, TagRead, Upload
 from tool.stores.catalog import Catalog
 from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, names_in, read_list, read_page, sized_page
 from tool.stores.products import Product, product_of
@@ -79,8 +80,10 @@ class RegistryRepository(Repository):
             self._scopes = self._push_scopes(source.name if source and near else self.name)
             self._client.tokens.prefetch(self._scopes)
 
-    def assume_absent(self) -> bool:
-        self._assumed_absent = bool(self._client.authenticator.credentials)
+    async def assume_absent(self) -> bool:
+        with suppress(ToolError):
+            if self._client.authenticator.credentials:
+                self._assumed_absent = self._path not in await self.store.catalog(self._path)
         return self._assumed_absent
 
     async def _list_tags(self) -> list[str]:
@@ -100,15 +103,18 @@ class RegistryRepository(Repository):
 
     async def read_tag(self, reference: str) -> TagRead:
         sent = [time.monotonic()]
-        found = await self.head_manifest(reference, sent.append)
+        found = await self.head_manifest(reference, on_send=sent.append)
         return TagRead(found.digest if found else "", sent[-1])
 
     async def head_manifest(
-        self, reference: str, on_send: Callable[[float], None] | None = None
+        self, reference: str, *, trust_not_found: bool = False, on_send: OnSend | None = None
     ) -> Descriptor | None:
-        with suppress(NotFoundError):
+        try:
             if found := await self._head(reference, on_send):
                 return found
+        except NotFoundError:
+            if trust_not_found:
+                return None
         return await self._describe(reference)
 
     async def probe_tag(self, tag: str, digest: str) -> Descriptor | None:
@@ -127,9 +133,7 @@ class RegistryRepository(Repository):
             return self._head_found_one or bool(await self._head(digest))
         return False
 
-    async def _head(
-        self, reference: str, on_send: Callable[[float], None] | None = None
-    ) -> Descriptor | None:
+    async def _head(self, reference: str, on_send: OnSend | None = None) -> Descriptor | None:
         """Returns None if HEAD tells nothing, and raises NotFoundError for a 404."""
         try:
             request = await self._manifest_request("HEAD", reference)
@@ -156,12 +160,16 @@ class RegistryRepository(Repository):
         except ContentError as error:
             raise self._client.with_context(error, request) from None
 
-    async def put_manifest(self, manifest: Manifest, reference: str = "") -> bool:
+    async def put_manifest(
+        self, manifest: Manifest, reference: str = "", on_send: OnSend | None = None
+    ) -> bool:
         reference = reference or manifest.digest
         request = await self._request(
             "PUT", f"manifests/{reference}", f"write {self._at(reference)}"
         )
         headers = {"Content-Type": manifest.media_type}
+        # Urgent, so that the read which allowed a tag's write is still fresh when it goes out.
+        request = request._replace(on_send=on_send, urgent=bool(on_send))
         response = await self._client.send(request._replace(headers=headers, body=manifest.raw))
         stored = response.header("Docker-Content-Digest")
         if is_digest(stored) and stored[:7] == manifest.digest[:7] and stored != manifest.digest:

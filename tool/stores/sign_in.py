@@ -30,7 +30,7 @@ async def _find_api(client: Client) -> None:
         if reply.header("Docker-Distribution-Api-Version") or reply.body.strip() == b"{}":
             return
     except DeniedError as error:
-        if not error.offers_basic or client.authenticator.credentials:
+        if error.status != 401 or client.authenticator.credentials:
             raise
         raise NoAccountError(
             f"{client.host} needs a user name and password, and none was given."

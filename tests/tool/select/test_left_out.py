@@ -57,5 +57,6 @@ def test_many_reports_are_summed_up_but_not_in_a_preview(source, target):
     options = {"name": "shop", "prefix": True, "tags": {"globs": ["v*"]}}
     assert len(mirror(source, target, dry_run=True, **options).of("left_out")) == 30
     *first, rest = mirror(source, target, **options).of("left_out")
-    assert len(first) == 5
-    assert rest["text"].startswith("left out   25 more sources: 25 tags not matching: such as ")
+    assert len(first) == 3
+    assert rest["source"] == f"{source.host}/shop"
+    assert rest["reason"].startswith("27 tags not matching, in 27 more places: such as ")
