@@ -71,7 +71,7 @@ def validate_helper(name: str) -> None:
 
 def validate_ca_bundle(pem: str) -> None:
     if "PRIVATE KEY" in pem:
-        raise ValidationError("This holds a private key. Give the CA's certificate alone.")
+        raise ValidationError("This holds a private key. Give the certificate alone.")
     if not holds_certificates(pem):
         message = "This is not a certificate in PEM form (-----BEGIN CERTIFICATE-----)."
         raise ValidationError(message)

@@ -16,6 +16,7 @@ from syncs.models import Credential, Region, Registry, SyncPlan
 from syncs.plans.entries import save_entry, save_plan
 from syncs.plans.forms import PlanForm
 from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
+from tool.config.auth import PEM_FILES
 from tool.config.files import read_text
 from tool.errors import ConfigError
 from tool.oci.reference import normalize_host
@@ -69,13 +70,14 @@ class _Applier:
                 self.registry(registry, region)
 
     def registry(self, entry: Any, region: Region) -> None:
-        more = (*PASSWORD_KEYS, "ca_file")
+        more = (*PASSWORD_KEYS, *PEM_FILES)
         with _entry("registry", entry, "host", RegistryForm, *more) as (host, fields):
             host = normalize_host(host)
             stored = Registry.objects.filter(host=host).first() or Registry()
             values: dict[str, Any] = {"region": region.pk, "password": self._password(fields)}
-            if ca_file := fields.text("ca_file").strip():
-                values["ca_bundle"] = read_text(self.folder / ca_file)
+            for key, setting in PEM_FILES.items():
+                if file := fields.text(key).strip():
+                    values[setting] = read_text(self.folder / file)
             if name := fields.text("credential").strip():
                 if not (credential := Credential.objects.filter(name=name).first()):
                     raise ConfigError(f"There is no credential named {name!r}.")

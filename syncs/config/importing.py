@@ -14,7 +14,10 @@ from tool.protocol.tags import TagSelection
 
 MAX_PLAN_NAME = 190  # leaves room for a number
 MAX_REGION_NAME = 60
-COPIED_AS_TEXT = ("username", "password", "ca_bundle", "bandwidth", "connections", "chunk_size")
+COPIED_AS_TEXT = (
+    *("username", "password", "ca_bundle", "client_certificate", "client_key"),
+    *("bandwidth", "connections", "chunk_size"),
+)
 
 
 class Conversion:

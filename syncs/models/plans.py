@@ -53,7 +53,7 @@ class SyncPlan(models.Model):
     repositories = models.TextField(
         blank=True,
         help_text="Just these names under the path, such as api, web. "
-        "Needed for a registry that has no catalog, such as Docker Hub.",
+        "Needed for a registry that lists no repositories, such as GitLab.",
     )
     include = models.TextField(blank=True, help_text="Only names that match, such as api-*.")
     exclude = models.TextField(blank=True, help_text="No names that match, such as *-debug.")
@@ -82,6 +82,12 @@ class SyncPlan(models.Model):
     )
     platforms = models.TextField(
         blank=True, help_text="Such as linux/amd64, linux/arm64. Empty: all, which keeps digests."
+    )
+    no_index = models.BooleanField(
+        "send without an index",
+        default=False,
+        help_text="Send the one chosen platform as a plain image, for a registry that refuses "
+        "indexes.",
     )
 
     referrers = models.BooleanField(
@@ -193,6 +199,7 @@ class SyncPlan(models.Model):
     def options(self) -> Options:
         return Options(
             platforms=tuple(words(self.platforms)),
+            no_index=self.no_index,
             referrers=self.referrers,
             overwrite=self.overwrite,
             deep=self.deep,

@@ -7,12 +7,22 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
 from django.utils import timezone
 
+from portal.encryption import CiphertextField, decrypt, encrypt
 from syncs import cron
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
 from syncs.validation import validate_ca_bundle, validate_size
 from tool.oci.reference import LAYOUT
+
+# What a connection test's result depends on.
+TESTED_REGISTRY_FIELDS = (
+    *("host", "credential_id", "ca_bundle", "plain_http", "skip_verify"),
+    *("client_certificate", "encrypted_client_key"),
+)
+TESTED_CREDENTIAL_FIELDS = ("username", "secret", "helper")
 
 
 class Region(models.Model):
@@ -94,6 +104,12 @@ class Registry(models.Model):
         validators=[validate_ca_bundle],
         help_text="Certificates in PEM form, if a private authority signed the registry's.",
     )
+    client_certificate = models.TextField(
+        blank=True,
+        validators=[validate_ca_bundle],
+        help_text="In PEM form, if the registry asks for one (mutual TLS).",
+    )
+    encrypted_client_key = CiphertextField("client key")
     plain_http = models.BooleanField(
         "plain HTTP", default=False, help_text="No TLS: passwords and images travel in the clear."
     )
@@ -145,6 +161,10 @@ class Registry(models.Model):
         bundle = "".join(self.ca_bundle.split())
         return hashlib.sha256(bundle.encode()).hexdigest() if bundle else SYSTEM_ROOTS
 
+    def enter_client_key(self, key: str) -> None:
+        if key != (self.encrypted_client_key and decrypt(self.encrypted_client_key)):
+            self.encrypted_client_key = key and encrypt(key)
+
     def tool_settings(self) -> dict[str, Any]:
         """Its entry in a job, secret included."""
         entry: dict[str, Any] = {"bandwidth": self.bandwidth, "connections": self.connections}
@@ -155,6 +175,11 @@ class Registry(models.Model):
             if refusal := self.credential.refusal(self.host, self.trust):
                 raise ValidationError(f"{refusal} Enter its password again.")
             entry |= self.credential.reveal()
+        if self.client_certificate:
+            if not self.encrypted_client_key:  # erased with a lost encryption key
+                raise ValidationError(f"The client certificate of {self} has no key. Enter it.")
+            entry["client_certificate"] = self.client_certificate
+            entry["client_key"] = decrypt(self.encrypted_client_key)
         connection = ("ca_bundle", "plain_http", "skip_verify", "chunk_size")
         return entry | {name: getattr(self, name) for name in connection}
 
@@ -173,3 +198,14 @@ class Inspection(models.Model):
 
     def __str__(self) -> str:
         return self.result
+
+
+@receiver(pre_save, sender=Registry)
+@receiver(pre_save, sender=Credential)
+def forget_outdated_test(instance: Registry | Credential, **kwargs: Any) -> None:
+    is_registry = isinstance(instance, Registry)
+    names = TESTED_REGISTRY_FIELDS if is_registry else TESTED_CREDENTIAL_FIELDS
+    owner = "registry" if is_registry else "registry__credential"
+    if instance.pk:
+        same = {f"{owner}__{name}": getattr(instance, name) for name in names}
+        Inspection.objects.filter(**{owner: instance.pk}).exclude(**same).delete()

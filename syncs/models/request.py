@@ -92,6 +92,7 @@ class Options(Frozen):
     """How images are copied. The names are those of the tool's JobSpec."""
 
     platforms: tuple[str, ...] = ()
+    no_index: bool = False
     referrers: bool = True
     overwrite: bool = True
     deep: bool = False

@@ -48,7 +48,10 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
             "Tags",
             {"fields": ["newest", "highest", "tags", "tag_regex", "exclude_tags", "versions"]},
         ),
-        ("Copying", {"fields": ["platforms", "referrers", "overwrite", "deep", "timeout"]}),
+        (
+            "Copying",
+            {"fields": ["platforms", "no_index", "referrers", "overwrite", "deep", "timeout"]},
+        ),
         ("Schedule", {"fields": ["schedule", "time_zone", "next_times"]}),
     ]
 

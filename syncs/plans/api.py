@@ -36,7 +36,7 @@ class PlanIn(ModelSchema, extra="forbid"):
         fields_optional = "__all__"
         fields = [
             *("name", "scope", "tag_regex", "versions", "highest", "newest", "referrers"),
-            *("overwrite", "deep", "timeout", "schedule", "time_zone"),
+            *("no_index", "overwrite", "deep", "timeout", "schedule", "time_zone"),
         ]
 
 

@@ -20,6 +20,8 @@ PROBLEMS = {
     "unreachable": "No answer",
     "tls": "TLS failed",
     "password": "Password refused",
+    "no_account": "Needs a credential",
+    "not_registry": "Not a registry",
 }
 
 
@@ -50,12 +52,13 @@ class RegistryAdmin(SaveAndAct[Registry]):
         (None, {"fields": ["region", "host", "is_default"]}),
         ("Sign-in", {"fields": ["credential", "username", "password"]}),
         ("TLS", {"fields": ["ca_bundle", "plain_http", "skip_verify"]}),
+        ("Mutual TLS", {"fields": ["client_certificate", "client_key"], "classes": ["collapse"]}),
         ("Limits", {"fields": ["bandwidth", "connections", "chunk_size"], "classes": ["collapse"]}),
     ]
 
     def get_fieldsets(self, request: HttpRequest, obj: Registry | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            return [self.fieldsets[0], *self.fieldsets[2:]]  # a reader is shown no sign-in
+            return [each for each in self.fieldsets if each[0] not in ("Sign-in", "Mutual TLS")]
         return self.fieldsets
 
     @admin.display

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from syncs.cron import clean_cron
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import SYSTEM_ROOTS
+from syncs.registries.client_certificates import KeyField, key_to_store
 from syncs.registries.fields import HostField, SecretField
 from tool.oci.reference import LAYOUT
 
@@ -71,17 +72,25 @@ class RegistryForm(forms.ModelForm[Registry]):
         help_text="Stored encrypted in the credential, and never shown again. "
         "A change of host, or to weaker TLS, takes entering it again.",
     )
+    client_key = KeyField(
+        help_text="In PEM form, with no passphrase. Stored encrypted, and never shown again. "
+        "Leave empty to keep the stored one.",
+    )
 
     class Meta:
         model = Registry
         fields = [
             *("region", "host", "is_default", "credential", "username", "password"),
             *("ca_bundle", "plain_http", "skip_verify", "bandwidth", "connections", "chunk_size"),
+            *("client_certificate", "client_key"),
         ]
         field_classes = {"host": HostField}
 
     def clean_ca_bundle(self) -> str:
-        return "\n".join(self.cleaned_data["ca_bundle"].lstrip("\ufeff").splitlines())
+        return _tidy_pem(self.cleaned_data["ca_bundle"])
+
+    def clean_client_certificate(self) -> str:
+        return _tidy_pem(self.cleaned_data["client_certificate"])
 
     def clean(self) -> None:
         super().clean()
@@ -93,6 +102,7 @@ class RegistryForm(forms.ModelForm[Registry]):
         if data["host"].startswith(LAYOUT) and (data["credential"] or data["password"]):
             raise ValidationError({"credential": "An OCI layout takes no credential."})
         self._check_sign_in(data, data["credential"])
+        data["client_key"] = key_to_store(self.instance, data)
 
     def _check_sign_in(self, data: dict[str, Any], credential: Credential | None) -> None:
         known_name = credential.username if credential else ""
@@ -110,6 +120,7 @@ class RegistryForm(forms.ModelForm[Registry]):
 
     def save(self, commit: bool = True) -> Registry:
         registry, data = self.instance, self.cleaned_data
+        registry.enter_client_key(data["client_key"])
         if data["password"]:
             credential = registry.credential or Credential(name=_free_name(registry.host))
             credential.host = registry.host
@@ -118,6 +129,10 @@ class RegistryForm(forms.ModelForm[Registry]):
             credential.save()
             registry.credential = credential
         return super().save(commit)
+
+
+def _tidy_pem(text: str) -> str:
+    return "\n".join(text.lstrip("\ufeff").splitlines())
 
 
 def _free_name(host: str) -> str:

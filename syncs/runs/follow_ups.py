@@ -20,6 +20,7 @@ from syncs.models.request import (
     SyncRequest,
 )
 from syncs.runs.submit import submit
+from tool.protocol.events import UNREADABLE
 from tool.units import count
 
 
@@ -79,6 +80,8 @@ def undo(run: SyncRun, caller: Caller, mode: Mode = Mode.SYNC) -> TaskRun:
             reason = f"Whether run {run.pk} wrote it is not known yet."
         elif not row.previous_digest:
             reason = f"Run {run.pk} created this tag, so it stays: an undo deletes nothing."
+        elif row.previous_digest == UNREADABLE:
+            reason = f"The digest that run {run.pk} replaced could not be read."
         elif not row.replaced:
             continue
         elif registry := registries.get(registry_id):

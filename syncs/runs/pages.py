@@ -65,7 +65,8 @@ def _listing(run: TaskRun, rows: QuerySet[Any], request: HttpRequest) -> dict[st
 def _next_steps(sync: SyncRun, asked: SyncRequest) -> dict[str, Any]:
     """What became of a finished sync, and which of its buttons can help."""
     unplaced = ~Q(outcome__in=IN_PLACE)
-    replaced = Q(outcome=Outcome.COPIED) & ~Q(previous_digest="") & ~Q(previous_digest=F("digest"))
+    known = ~Q(previous_digest__in=["", UNREADABLE])
+    replaced = Q(outcome=Outcome.COPIED) & known & ~Q(previous_digest=F("digest"))
     counts = sync.images.aggregate(
         replaced=Count("pk", filter=replaced),
         retriable=Count("pk", filter=unplaced & Q(cause=None)),

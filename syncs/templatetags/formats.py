@@ -24,7 +24,7 @@ def duration(span: timedelta | float | None) -> str:
 @register.filter
 def digest(text: str) -> str:
     """The first characters, which is how people tell digests apart."""
-    return text and format_html('<code title="{}">{}</code>', text, text.partition(":")[2][:12])
+    return text and format_html('<code title="{}">{}</code>', text, text.rpartition(":")[2][:12])
 
 
 @register.filter

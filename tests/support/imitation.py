@@ -20,7 +20,7 @@ class Imitation:
     (see RegistryClient) go straight to `backend`.
     """
 
-    tls, auth = False, "basic"
+    tls, auth, ca_pem = False, "basic", ""
     username, password = USERNAME, PASSWORD
     settings = {"username": USERNAME, "password": PASSWORD, "plain_http": True}
 

@@ -13,12 +13,12 @@ from tool.protocol.fields import Fields
 from tool.protocol.spec import RegistrySettings
 
 _SECRETS = ("username", "password", "identity_token")
-_FILES = {
+PEM_FILES = {
     "ca_file": "ca_bundle",
     "client_certificate_file": "client_certificate",
     "client_key_file": "client_key",
 }
-_KEYS = (*(key for key in RegistrySettings._fields if key != "directory"), *_FILES)
+_KEYS = (*(key for key in RegistrySettings._fields if key != "directory"), *PEM_FILES)
 
 Warn = Callable[[str], None]
 
@@ -29,10 +29,10 @@ def read_registry(
     """Returns the entry as a registry's settings in a job."""
     entry = known_keys(entry, _KEYS, warn)
     fields = Fields(entry, "A registry", _KEYS)
-    given = {key: value for key, value in (entry or {}).items() if key not in _FILES}
+    given = {key: value for key, value in (entry or {}).items() if key not in PEM_FILES}
     if expand:
         given |= {key: expand_whole(fields.text(key)) for key in _SECRETS if key in given}
-    for key, setting in _FILES.items():
+    for key, setting in PEM_FILES.items():
         if name := fields.text(key):
             given[setting] = files.read_text(Path(file).parent / name)
     settings = RegistrySettings.parse(given)._asdict()

@@ -37,6 +37,7 @@ class Transport:
     def __init__(
         self, settings: RegistrySettings, idle_timeout: float, preconnector: Preconnector
     ) -> None:
+        identity = client_identity(settings.client_certificate, settings.client_key)
         self._preconnector = preconnector
         self._proxies: dict[str, str] = {}  # by origin
         self._multiplexed: set[str] = set()  # origins
@@ -64,8 +65,7 @@ class Transport:
             pycurl.PATH_AS_IS: True,
         }.items():
             self._template.setopt(option, value)
-        if settings.client_certificate or settings.client_key:
-            identity = client_identity(settings.client_certificate, settings.client_key)
+        if identity:
             self._template.setopt(pycurl.SSLCERT_BLOB, identity)
             self._template.setopt(pycurl.SSLKEY_BLOB, identity)
 

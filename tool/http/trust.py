@@ -45,7 +45,9 @@ def ca_file(ca_bundle: str) -> IO[bytes]:
 
 
 def client_identity(certificate: str, key: str) -> bytes:
-    """Checks a client certificate and its key, and returns both as one PEM text."""
+    """Checks a client certificate and its key, and returns both as one PEM text, if given."""
+    if not (certificate or key):
+        return b""
     chain = _CERTIFICATE.findall(certificate.encode("ascii", "ignore"))
     keys = _KEY.findall(key.encode("ascii", "ignore"))
     if not chain:
