@@ -122,3 +122,9 @@ class GaveUpError(StoreError):
         super().__init__(f"{last.sentence}{tried}", last.status, last.code)
         self.last = last
         self._has_context = last._has_context
+
+
+def is_refusal(error: StoreError) -> bool:
+    """Whether the registry rejected only this request, so that a different one may work."""
+    hopeless = isinstance(error, SignInError | GaveUpError | TransientError)
+    return not hopeless and error.status not in (0, 429)

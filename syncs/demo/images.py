@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tool.oci.manifest import IMAGE_CONFIG_TYPES, OCI_INDEX, OCI_MANIFEST, Hasher, encode
-from tool.stores.layout_index import REF_NAME
+from tool.stores.layout_names import REF_NAME
 
 LAYER = "application/vnd.oci.image.layer.v1.tar+gzip"
 

@@ -32,6 +32,10 @@ class Credential(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def connection_key(self) -> str:
+        return repr((self.username, self.secret, self.helper))
+
     def enter_secret(self, secret: str, trust: str) -> None:
         if not self.secret or decrypt(self.secret) != secret:
             self.secret = encrypt(secret)

@@ -17,13 +17,6 @@ from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Crede
 from syncs.validation import validate_ca_bundle, validate_size
 from tool.oci.reference import LAYOUT
 
-# What a connection test's result depends on.
-TESTED_REGISTRY_FIELDS = (
-    *("host", "credential_id", "ca_bundle", "plain_http", "skip_verify"),
-    *("client_certificate", "encrypted_client_key"),
-)
-TESTED_CREDENTIAL_FIELDS = ("username", "secret", "helper")
-
 
 class Region(models.Model):
     name = models.CharField(
@@ -161,6 +154,13 @@ class Registry(models.Model):
         bundle = "".join(self.ca_bundle.split())
         return hashlib.sha256(bundle.encode()).hexdigest() if bundle else SYSTEM_ROOTS
 
+    @property
+    def connection_key(self) -> str:
+        """Changes with all that decides whether a connection works. It gives no secret away."""
+        account = self.credential and self.credential.connection_key
+        parts = self.host, self.trust, account, self.client_certificate, self.encrypted_client_key
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
     def enter_client_key(self, key: str) -> None:
         if key != (self.encrypted_client_key and decrypt(self.encrypted_client_key)):
             self.encrypted_client_key = key and encrypt(key)
@@ -203,9 +203,8 @@ class Inspection(models.Model):
 @receiver(pre_save, sender=Registry)
 @receiver(pre_save, sender=Credential)
 def forget_outdated_test(instance: Registry | Credential, **kwargs: Any) -> None:
-    is_registry = isinstance(instance, Registry)
-    names = TESTED_REGISTRY_FIELDS if is_registry else TESTED_CREDENTIAL_FIELDS
-    owner = "registry" if is_registry else "registry__credential"
-    if instance.pk:
-        same = {f"{owner}__{name}": getattr(instance, name) for name in names}
-        Inspection.objects.filter(**{owner: instance.pk}).exclude(**same).delete()
+    """A connection test's result goes when the settings that it was for change."""
+    stored = type(instance)._default_manager.filter(pk=instance.pk).first()
+    if stored and stored.connection_key != instance.connection_key:
+        owner = "registry" if isinstance(instance, Registry) else "registry__credential"
+        Inspection.objects.filter(**{owner: instance.pk}).delete()

@@ -15,6 +15,7 @@ TIMEOUT = 60
 class InspectRequest(Frozen):
     version: Literal[2]
     registry: Endpoint
+    connection: str = ""  # the registry's connection_key when the test was asked for
 
 
 def inspect_registries(registries: Collection[Registry], caller: Caller) -> list[TaskRun]:
@@ -28,6 +29,8 @@ def new_inspection(registry: Registry) -> TaskRun:
     return TaskRun(
         kind="inspect",
         title=f"Test the connection to {registry.host}",
-        request=InspectRequest(version=2, registry=Endpoint.at(registry)).stored(),
+        request=InspectRequest(
+            version=2, registry=Endpoint.at(registry), connection=registry.connection_key
+        ).stored(),
         timeout=TIMEOUT,
     )

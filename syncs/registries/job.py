@@ -1,13 +1,11 @@
 """Tests a registry's connection, and notes the releases in its catalog."""
 
 from collections import defaultdict
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from portal.jobs.kinds import CannotStart, Verdict
-from syncs.models import Inspection
-from syncs.models.request import Endpoint
+from portal.jobs.kinds import Verdict
+from syncs.models import Inspection, Registry
 from syncs.registries.inspection import InspectRequest
 from syncs.tool_job import ToolJob
 from tool.protocol.events import Event, Finished, Inspected
@@ -17,30 +15,27 @@ class InspectJob(ToolJob):
     lane = "short"
 
     @cached_property
-    def registry(self) -> Endpoint:
-        return InspectRequest.model_validate(self.run.request).registry
+    def request(self) -> InspectRequest:
+        return InspectRequest.model_validate(self.run.request)
 
     def prepare(self) -> dict[str, Any]:
-        self._tested = self.registries([self.registry])
-        self._message = ""
-        return {"action": "inspect", "registries": self._tested}
+        return {"action": "inspect", "registries": self.registries([self.request.registry])}
 
     def record(self, events: list[Event]) -> None:
+        registry = Registry.objects.filter(pk=self.request.registry.registry_id or 0).first()
+        if not registry or self.request.connection not in ("", registry.connection_key):
+            return  # it was deleted or changed meanwhile
         for event in events:
             if isinstance(event, Inspected):
-                self._message = event.text
-                self._store(event)
-
-    def conclude(self, finished: Finished, exit_status: int) -> Verdict:
-        return Verdict.of_exit(exit_status, self._message or finished.text)
-
-    def _store(self, event: Inspected) -> None:
-        """Keeps the result, unless the registry was changed or deleted during the test."""
-        with suppress(CannotStart):
-            if self.registries([self.registry]) == self._tested:
                 releases = releases_in(event.repositories or [])
                 found = {"result": event.result, "message": event.text, "releases": releases}
-                Inspection(registry_id=self.registry.registry_id, **found).save()
+                Inspection(registry=registry, **found).save()
+
+    def conclude(self, finished: Finished, exit_status: int) -> Verdict:
+        found = Inspection.objects.filter(
+            registry=self.request.registry.registry_id, at__gte=self.run.created_at
+        ).first()
+        return Verdict.of_exit(exit_status, found.message if found else finished.text)
 
 
 def releases_in(repositories: list[str]) -> dict[str, list[str]]:

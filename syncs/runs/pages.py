@@ -11,6 +11,7 @@ from portal.jobs.pages import RunPage
 from syncs.models import PreviewImage, SyncRun
 from syncs.models.images import IN_PLACE, Cause, Outcome
 from syncs.models.request import Relation, SyncRequest
+from tool.protocol.events import UNREADABLE
 
 ROWS_A_PAGE = 100
 LEFT_OUT_SHOWN = 200

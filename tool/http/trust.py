@@ -72,7 +72,7 @@ def client_identity(certificate: str, key: str) -> bytes:
 
 def _system_roots() -> list[bytes]:
     paths = ssl.get_default_verify_paths()
-    file = paths.cafile
+    file: str | None = paths.cafile
     if not (file or paths.openssl_cafile_env in os.environ):
         file = next(filter(os.path.isfile, SYSTEM_BUNDLES), None)
     return _read_roots(file, os.environ.get(paths.openssl_capath_env, paths.openssl_capath))

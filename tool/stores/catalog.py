@@ -45,7 +45,7 @@ class Catalog:
         try:
             return await self._read(product, namespace)
         except StoreError as error:
-            if not _is_refusal(error):
+            if not _is_unavailable(error):
                 raise
             raise NotFoundError(
                 f"{error.sentence} It has no catalog, or this user may not read it. {_ADVICE}"
@@ -59,7 +59,7 @@ class Catalog:
         try:
             return await self._standard(None)
         except StoreError as error:
-            if product is not Product.HARBOR or not _is_refusal(error):
+            if product is not Product.HARBOR or not _is_unavailable(error):
                 raise
         return await self._read_harbor(namespace)
 
@@ -107,7 +107,7 @@ class Catalog:
             path = f"/api/v1/repository?public=true&namespace={namespace}"
             public = await self._pages(path, "", page)
         except StoreError as error:
-            if not _is_refusal(error):
+            if not _is_unavailable(error):
                 raise
             return await self._standard(None)  # this Quay shows nothing to strangers
         return names_in([*own, *(f"{namespace}/{name}" for name in public)])
@@ -160,7 +160,7 @@ class Catalog:
         return (Url.parse(HUB_API) if host == DOCKER_HUB else await self._client.url("")).join(path)
 
 
-def _is_refusal(error: StoreError) -> bool:
+def _is_unavailable(error: StoreError) -> bool:
     return error.status in _REFUSED and not isinstance(error, SignInError)
 
 

@@ -1,6 +1,5 @@
 """A store that speaks the OCI distribution API."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
@@ -9,26 +8,25 @@ from functools import partial
 from tool.errors import (
     ContentError,
     DeniedError,
-    GaveUpError,
     NotFoundError,
-    SignInError,
     StoreError,
     ToolError,
-    TransientError,
+    is_refusal,
 )
 from tool.http.client import Client
-from tool.http.messages import Request, Response, Scopes
+from tool.http.messages import Request, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
 from tool.oci.reference import DOCKER_HUB, is_digest
 from tool.protocol.spec import RegistrySettings
 from tool.stores.base import OnSend, Repository, Store, TagRead, Upload
 from tool.stores.catalog import Catalog
+from tool.stores.manifest_heads import ManifestHeads, content_type
 from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, names_in, read_list, read_page, sized_page
 from tool.stores.products import Product, product_of
 from tool.stores.referrers_api import ReferrersApi
 from tool.stores.sign_in import check_sign_in
 from tool.stores.uploads import RegistryUpload
-from tool.tasks import spawn, wait_shared
+from tool.tasks import wait_shared
 
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES)}
 
@@ -67,8 +65,8 @@ class RegistryRepository(Repository):
         self._path = self._full_name(name)
         self._scopes: Scopes = (f"repository:{self._path}:pull",)
         self._namespace = self._path.partition("/")[0]
-        self._may_push = self._assumed_absent = self._head_found_one = False
-        self._head_check: asyncio.Task[bool] | None = None
+        self._may_push = self._assumed_absent = False
+        self._heads = ManifestHeads(self._client, partial(self._manifest_request, "HEAD"))
 
     def expect_reads(self) -> None:
         self._client.tokens.expect(self._scopes)
@@ -110,7 +108,7 @@ class RegistryRepository(Repository):
         self, reference: str, *, trust_not_found: bool = False, on_send: OnSend | None = None
     ) -> Descriptor | None:
         try:
-            if found := await self._head(reference, on_send):
+            if found := await self._heads.head(reference, on_send):
                 return found
         except NotFoundError:
             if trust_not_found:
@@ -119,44 +117,23 @@ class RegistryRepository(Repository):
 
     async def probe_tag(self, tag: str, digest: str) -> Descriptor | None:
         """Takes HEAD's 404 as the answer where HEAD is known to work, as GETs may be counted."""
-        self._head_check = self._head_check or spawn(self._head_works(digest))
+        are_reliable = self._heads.are_reliable(digest)
         try:
-            return await self._head(tag) or await self._describe(tag)
+            return await self._heads.head(tag) or await self._describe(tag)
         except NotFoundError:
-            return None if await wait_shared(self._head_check) else await self._describe(tag)
-
-    async def _head_works(self, digest: str) -> bool:
-        # A Nexus proxy answers HEAD only for what it has fetched before.
-        if await product_of(self._client) is Product.NEXUS:
-            return False
-        with suppress(StoreError):
-            return self._head_found_one or bool(await self._head(digest))
-        return False
-
-    async def _head(self, reference: str, on_send: OnSend | None = None) -> Descriptor | None:
-        """Returns None if HEAD tells nothing, and raises NotFoundError for a 404."""
-        try:
-            request = await self._manifest_request("HEAD", reference)
-            response = await self._client.send(request._replace(on_send=on_send))
-        except StoreError as error:
-            if isinstance(error, NotFoundError) or not _is_refusal(error):
-                raise
-            return None
-        self._head_found_one = True
-        digest = response.header("Docker-Content-Digest")
-        return Descriptor(digest, 0, _content_type(response), {}) if is_digest(digest) else None
+            return None if await wait_shared(are_reliable) else await self._describe(tag)
 
     async def _describe(self, reference: str) -> Descriptor | None:
         """Some registries support only GET, and only a GET's error has a body."""
         manifest = await self.find_manifest(reference)
-        return manifest and self.remember_manifest(manifest)
+        return self.remember_manifest(manifest) if manifest else None
 
     async def get_manifest(self, reference: str) -> Manifest:
         request = await self._manifest_request("GET", reference)
         response = await self._client.send(request, MAX_MANIFEST_SIZE)
         claimed = reference if is_digest(reference) else response.header("Docker-Content-Digest")
         try:
-            return Manifest(response.body, _content_type(response), claimed * is_digest(claimed))
+            return Manifest(response.body, content_type(response), claimed * is_digest(claimed))
         except ContentError as error:
             raise self._client.with_context(error, request) from None
 
@@ -213,7 +190,7 @@ class RegistryRepository(Repository):
                 if upload or await self._keeps_mounted(blob):
                     return upload
             except StoreError as error:
-                if not (_is_refusal(error) or error.status == 500):
+                if not (is_refusal(error) or error.status == 500):
                     raise
                 if not isinstance(error, NotFoundError):
                     self._registry.unmountable.add(mount_from)
@@ -267,13 +244,3 @@ class RegistryRepository(Repository):
 
     def _at(self, reference: str) -> str:
         return f"{self.name}{'@' if is_digest(reference) else ':'}{reference}"
-
-
-def _is_refusal(error: StoreError) -> bool:
-    """Whether the registry rejected only this request, so that a different one may work."""
-    hopeless = isinstance(error, SignInError | GaveUpError | TransientError)
-    return not hopeless and error.status not in (0, 429)
-
-
-def _content_type(response: Response) -> str:
-    return response.header("Content-Type").partition(";")[0].strip()

@@ -46,6 +46,15 @@ def test_a_result_goes_with_the_settings_that_it_was_for(db, change):
     assert Inspection.objects.exists() == (change == "bandwidth")
 
 
+def test_a_result_is_not_kept_for_settings_that_changed_meanwhile(start_registry, admin_client):
+    registry = add_region("east", start_registry())
+    act(admin_client, "test_connection", registry)
+    registry.plain_http = False
+    registry.save()
+    work()
+    assert not Inspection.objects.exists()
+
+
 def test_the_first_steps_count_it_done_when_every_registry_is_connected(db):
     east, west = add_region("east"), add_region("west")
     Inspection(registry=east, result="ok").save()
