@@ -124,8 +124,19 @@ class TokenPool:
     async def _fetch(self, group: _ScopeGroup) -> BearerToken:
         # While the group waits here, later scopes can still join it.
         async with self._shared_fetches if group.has_room() and self._sharing else nullcontext():
+            self._add_mount_sources(group)
             group.is_open = False
             return BearerToken(group, *await self._authenticator.token(tuple(group.scopes)))
+
+    def _add_mount_sources(self, group: _ScopeGroup) -> None:
+        """Fills a token for writing with the other repositories' pull scopes, which mounts need."""
+        if self._sharing and any(scope.endswith(",push") for scope in group.scopes):
+            for scope in self._groups:
+                if not group.has_room():
+                    return
+                if scope.endswith(":pull") and not group.covers((scope,)):
+                    group.needs += 1
+                    group.scopes[scope] = None
 
     def _stop_sharing(self) -> None:
         if self._sharing:
