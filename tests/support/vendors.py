@@ -1,4 +1,4 @@
-"""The habits of registries that tests can't run. Each names where it was read."""
+"""The habits of registries that tests can't run. Each names the source that has it."""
 
 import json
 
@@ -148,7 +148,7 @@ def docker_hub_api(registry, call):
 
 @signed_in
 def never_mounts(registry, call):
-    """ECR's user guide: blobs are mounted only where that is turned on."""
+    """ECR, in reports to other clients: a blob that no manifest names yet is not mounted."""
     return registry.forward(call, call.route) if "mount" in call.query else None
 
 
@@ -160,7 +160,7 @@ def at_most_1000_names(registry, call):
 
 @signed_in
 def head_finds_no_tag(registry, call):
-    """Nexus, in reports to other clients: a proxy repository answers HEAD only from its cache."""
+    """Nexus, in reports to other clients."""
     is_tag = call.kind == "manifests" and ":" not in call.reference
     return Reply(404) if is_tag and call.command == "HEAD" else None
 

@@ -40,7 +40,7 @@ class ManifestHeads:
         return self._check
 
     async def _finds(self, digest: str) -> bool:
-        # A Nexus proxy answers HEAD only for what it has fetched before.
+        # Nexus may answer 404 to HEAD for some manifests and not for others.
         if await product_of(self._client) is Product.NEXUS:
             return False
         with suppress(StoreError):
