@@ -83,6 +83,16 @@ class NotFoundError(StoreError):
 class DeniedError(StoreError):
     """The registry denied this user access (HTTP 401 or 403)."""
 
+    offers_basic = False  # whether it asked for the password itself, in place of a token
+
+
+class NoAccountError(StoreError):
+    """The registry asks everybody for a password, and no account was given."""
+
+
+class NotARegistryError(StoreError):
+    """Something answers at the address, but not with the registry API."""
+
 
 class SignInError(StoreError):
     """The credentials were refused, or could not be obtained."""
@@ -120,3 +130,9 @@ class GaveUpError(StoreError):
         super().__init__(f"{last.sentence}{tried}", last.status, last.code)
         self.last = last
         self._has_context = last._has_context
+
+
+def is_refusal(error: StoreError) -> bool:
+    """Whether the registry rejected only this request, so that a different one may work."""
+    hopeless = isinstance(error, SignInError | GaveUpError | TransientError)
+    return not hopeless and error.status not in (0, 429)

@@ -22,6 +22,7 @@ from syncs.plans.forms import PlanForm
 from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
 from syncs.teams.forms import TeamForm
 from syncs.validation import at_field, clean_public_keys
+from tool.config.auth import PEM_FILES
 from tool.config.files import read_text
 from tool.errors import ConfigError
 from tool.oci.reference import normalize_host
@@ -99,7 +100,7 @@ class _Applier:
                 self.registry(registry, region)
 
     def registry(self, entry: Any, region: Region) -> None:
-        more = (*PASSWORD_KEYS, "ca_file")
+        more = (*PASSWORD_KEYS, *PEM_FILES)
         with _entry("registry", entry, "host", RegistryForm, *more) as (host, fields):
             host = normalize_host(host)
             stored = Registry.objects.filter(host=host).first() or Registry()
@@ -108,8 +109,9 @@ class _Applier:
                 values["host"] = host
             if stored.pk and stored.region != region:  # it was the default of another region
                 values["is_default"] = fields.flag("is_default", False)
-            if ca_file := fields.text("ca_file").strip():
-                values["ca_bundle"] = read_text(self.folder / ca_file)
+            for key, setting in PEM_FILES.items():
+                if file := fields.text(key).strip():
+                    values[setting] = read_text(self.folder / file)
             if name := fields.text("credential").strip():
                 if not (credential := Credential.objects.filter(name=name).first()):
                     raise ConfigError(f"There is no credential named {name!r}.")

@@ -10,7 +10,7 @@ from django.db.models import Case, Count, Exists, OuterRef, Q, Sum, When
 from django.utils import timezone
 
 from portal.jobs.models import Status, TaskRun
-from syncs.models import Inspection, OpenFailure, Region, SyncRun
+from syncs.models import OpenFailure, Region, Registry, SyncRun
 from syncs.rules.approvers import decidable_by, pending
 
 SHOWN = 8
@@ -71,5 +71,5 @@ def first_steps() -> dict[str, bool] | None:
     if SyncRun.objects.exists():
         return None
     regions = Region.objects.exclude(registries=None).count()
-    tested = Inspection.objects.filter(result="ok").exists()
+    tested = regions > 0 and not Registry.objects.exclude(inspection__result="ok").exists()
     return {"source": regions >= 1, "destination": regions >= 2, "tested": tested}

@@ -10,6 +10,7 @@ from portal.jobs.models import TaskRun
 from syncs.models import Block, ImageResult, OpenFailure, Registry, SyncRun, Tag, TagChange
 from syncs.models.images import Outcome
 from syncs.models.inventory import UNLISTED, State
+from tool.protocol.events import UNREADABLE
 
 Key = tuple[int, str]  # a registry's id, and a path such as shop/api:v7
 How = TagChange.How
@@ -66,6 +67,8 @@ class InventoryUpdate:
 
     def found(self, tag: Tag, digest: str, damage: str | None = None) -> None:
         """The tag was read. `damage` is given if its blobs were looked for too."""
+        if digest == UNREADABLE:
+            return
         self.settle(tag, digest)
         if digest != tag.found_digest:
             self._add_change(tag, How.FOUND, digest, run_id=self._run_id)
@@ -81,7 +84,7 @@ class InventoryUpdate:
 
     def settle(self, tag: Tag, found: str) -> None:
         """Decides a write whose effect a finished run did not learn, by what the tag has now."""
-        write = tag.open_write
+        write = tag.open_write if found != UNREADABLE else None
         if not write or write.outcome != Outcome.UNSETTLED or write.run_id == self._run_id:
             return
         tag.open_write, write.writing = None, False
@@ -100,7 +103,11 @@ class InventoryUpdate:
         """A sync has written the tag, or found it as it wanted it."""
         moved = result.outcome == Outcome.COPIED and result.previous_digest != result.digest
         result.referrers_sent = result.referrers_sent or 0
-        result.replaced_foreign = moved and result.previous_digest not in ("", tag.digest)
+        result.replaced_foreign = moved and result.previous_digest not in (
+            "",
+            UNREADABLE,
+            tag.digest,
+        )
         if moved or result.digest != tag.digest or result.digest != tag.found_digest:
             how = How.WRITTEN if moved else How.CONFIRMED
             self._add_change(tag, how, result.digest, run=sync, actor=sync.started_by)

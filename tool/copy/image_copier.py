@@ -133,8 +133,10 @@ class ImageCopier:
     async def _bring_up_to_date(
         self, image: ImageSpec, wanted: Descriptor, writer: ImageWriter, tag: TagWriter
     ) -> None:
-        referrers = spawn(self._find_referrers(writer.source, wanted))
-        to_tag = tag.start(wanted.digest, await self._prefetcher.get(image.destination))
+        to_tag = await tag.start(wanted.digest, self._prefetcher.get(image.destination))
+        if to_tag and not self._job.dry_run:
+            writer.target.expect_writes(writer.source)
+        referrers = spawn(self._find_referrers(writer.source, wanted, to_tag or self._job.deep))
         root = None
         if to_tag or self._job.deep:
             await _require(writer.source, wanted.digest)
@@ -162,8 +164,12 @@ class ImageCopier:
         self._totals.emit(events.Moving(str(image.destination), previous, digest))
         await self._wait_until_stored()
 
-    async def _find_referrers(self, source: Repository, root: Descriptor) -> list[Referrers]:
-        return await self._referrer_finder.find(source, root) if self._job.referrers else []
+    async def _find_referrers(
+        self, source: Repository, root: Descriptor, thorough: bool
+    ) -> list[Referrers]:
+        return (
+            await self._referrer_finder.find(source, root, thorough) if self._job.referrers else []
+        )
 
     def _target(self, destination: Reference) -> Repository:
         return self._stores.repository(destination.location)

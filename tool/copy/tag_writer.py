@@ -6,12 +6,13 @@ read is fresh, and it is read once more if the reply to the write is lost.
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
 from tool.errors import (
     ConflictError,
+    DeniedError,
     GaveUpError,
     ImmutableError,
     SignInError,
@@ -19,6 +20,7 @@ from tool.errors import (
     ToolError,
 )
 from tool.oci.manifest import Manifest
+from tool.protocol.events import UNREADABLE
 from tool.protocol.spec import ImageSpec, JobSpec
 from tool.stores.base import Repository, TagRead
 from tool.tasks import spawn, wait_shared
@@ -53,9 +55,13 @@ class TagWriter:
         self.found: str | None = None  # what it has as far as is known; None if that is not known
         self.sent = False  # a write went out
 
-    def start(self, wanted: str, read: TagRead) -> bool:
-        """Takes the first read, and returns whether the tag must be written."""
+    async def start(self, wanted: str, first_read: Awaitable[TagRead]) -> bool:
+        """Returns whether the tag must be written."""
         self._wanted = wanted
+        try:
+            read = await self._despite_policy(first_read)
+        except DeniedError as error:
+            read = await self._read_denied(error)
         self._accept(read)
         return read.digest != wanted or self._job.force
 
@@ -109,8 +115,31 @@ class TagWriter:
                 f"Conflict: the tag is {found}, the source has {wanted}, and overwriting is off."
             )
 
+    async def _despite_policy(self, read: Awaitable[TagRead]) -> TagRead:
+        """Harbor refuses to show a vulnerable or unsigned image. A fresh sync may replace it."""
+        try:
+            return await read
+        except StoreError as error:
+            if error.status != 412 or not self._job.overwrite:
+                raise
+            if self._job.dry_run or self._image.expected is not None:
+                advice = "Only a new sync, with no preview, replaces a tag that can't be read."
+                raise ConflictError(f"{error.sentence} {advice}") from None
+            return TagRead(UNREADABLE, time.monotonic())
+
+    async def _read_denied(self, error: DeniedError) -> TagRead:
+        """Quay and Docker Hub let nobody read a repository that does not exist yet."""
+        if not self._job.dry_run:
+            self._target.expect_writes()
+        elif not await self._target.assume_absent():
+            raise error
+        return await self._read()
+
+    async def _read(self) -> TagRead:
+        return await self._despite_policy(self._target.read_tag(self._image.destination.name))
+
     async def _read_again(self) -> None:
-        read = await self._target.read_tag(self._image.destination.name)
+        read = await self._read()
         # Its age counts from the answer, or no read over a very slow link would ever be fresh.
         self._accept(read._replace(sent_at=time.monotonic()))
 

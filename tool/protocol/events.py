@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
+UNREADABLE = "unreadable"  # in place of a tag's digest, where a pull policy hides that
+
 
 class Log(NamedTuple):
     text: str
@@ -32,6 +34,11 @@ class LeftOut(NamedTuple):
     source: str
     reason: str
     text: str
+    level: str = "info"
+
+    @classmethod
+    def of(cls, source: str, reason: str, level: str = "info") -> "LeftOut":
+        return cls(source, reason, f"left out   {source}: {reason}", level)
 
 
 class Selected(NamedTuple):
@@ -101,7 +108,7 @@ class Progress(NamedTuple):
 
 
 class Inspected(NamedTuple):
-    result: str  # ok, dns, unreachable, tls, password or error
+    result: str  # ok, dns, unreachable, tls, password, no_account, not_registry or error
     repositories: list[str] | None
     text: str
     level: str = "info"

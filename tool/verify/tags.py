@@ -26,7 +26,7 @@ class TagVerifier:
 
     async def verify(self) -> Finished:
         for location in self._job.tags:
-            self._stores.repository(location).expect()
+            self._stores.repository(location).expect_reads()
         await map_bounded(self._job.tags, self._verify_repository, REPOSITORIES_AT_ONCE)
         self._report_progress()
         return Finished(f"Read {count(self._done, 'tag')}.")
