@@ -6,7 +6,10 @@ ADMINISTRATORS = {"Administrator"}
 OPERATORS = ADMINISTRATORS | {"Operator"}
 AUDITORS = ADMINISTRATORS | {"Auditor"}
 STAFF = OPERATORS | AUDITORS
-USERS = STAFF | {"Viewer"}
+MEMBER = {"Member"}  # has no role, and a team whose grant covers none of the things in braces
+STARTERS = OPERATORS | MEMBER
+IN_ADMIN = STAFF | MEMBER
+USERS = IN_ADMIN | {"Viewer"}
 ANYONE = USERS | {"stranger"}
 NOBODY = set()
 
@@ -14,6 +17,8 @@ NOBODY = set()
 PAGES = {
     "GET /": USERS,
     "GET /login/": ANYONE,
+    "GET /login/oidc/": NOBODY,  # unless single sign-on is set up
+    "GET /login/oidc/callback/": NOBODY,
     "POST /logout/": ANYONE,
     "GET /password/": USERS,
     "GET /tokens/": USERS,
@@ -22,19 +27,19 @@ PAGES = {
     "GET /healthz": ANYONE,
     "GET /metrics": NOBODY,  # it has a token of its own
     # Syncing
-    "GET /sync/": OPERATORS,
-    "POST /sync/": OPERATORS,
-    "GET /releases/": STAFF,
+    "GET /sync/": STARTERS,
+    "POST /sync/": STARTERS,
+    "GET /releases/": IN_ADMIN,
     "POST /releases/?source_region=east&source_product=shop&source_version=1.4": OPERATORS,
-    "POST /releases/suggestions/": OPERATORS,
+    "POST /releases/suggestions/": STARTERS,
     "GET /runs/{preview}/": STAFF,
     "POST /runs/{preview}/confirm/": OPERATORS,
     "GET /runs/{run}/notices/": USERS,
     "GET /workers/": STAFF,
     "POST /workers/sync/": OPERATORS,
     "GET /batches/{batch}/": USERS,
-    "POST /batches/{batch}/cancel/": OPERATORS,
-    "POST /batches/{batch}/confirm/": OPERATORS,
+    "POST /batches/{batch}/cancel/": STARTERS,
+    "POST /batches/{batch}/confirm/": STARTERS,
     "GET /runs/{run}/": USERS,
     "POST /runs/{run}/cancel/": OPERATORS,
     "POST /runs/{failure}/repeat/": OPERATORS,
@@ -43,13 +48,17 @@ PAGES = {
     "POST /runs/{export}/cancel/": ADMINISTRATORS,
     "POST /runs/{failure}/undo/": OPERATORS,
     "POST /runs/{failure}/dismiss/": OPERATORS,
+    "POST /runs/{held}/approve/": ADMINISTRATORS,
+    "POST /runs/{held}/reject/": ADMINISTRATORS,
+    "POST /runs/{held}/skip-approval/": OPERATORS,
+    "POST /runs/{held}/reason/": NOBODY,  # but whoever asked
     # The inventory
     "GET /inventory/": USERS,
     "GET /inventory/{tag}/": USERS,
     "GET /inventory/blocks/": USERS,
-    "POST /inventory/blocks/lift/": OPERATORS,
-    "GET /inventory/resolve/": OPERATORS,
-    "POST /inventory/resolve/": OPERATORS,
+    "POST /inventory/blocks/lift/": STARTERS,
+    "GET /inventory/resolve/": STARTERS,
+    "POST /inventory/resolve/": STARTERS,
     "POST /regions/{region}/verify/": OPERATORS,
     # History
     "GET /runs/": USERS,
@@ -61,6 +70,7 @@ PAGES = {
     "GET /runs/{export}/log/": ADMINISTRATORS,
     "GET /runs/{export}/log/raw/": ADMINISTRATORS,
     "GET /audit/": AUDITORS,
+    "GET /access/": AUDITORS,
     "GET /sign-ins/": AUDITORS,
     # Exports
     "GET /exports/": USERS,
@@ -85,6 +95,9 @@ PAGES = {
     "POST /api/v1/runs/{failure}/undo": OPERATORS,
     "GET /api/v1/runs/{preview}": STAFF,
     "POST /api/v1/runs/{preview}/confirm": OPERATORS,
+    "POST /api/v1/runs/{held}/approve": ADMINISTRATORS,
+    "POST /api/v1/runs/{held}/reject": ADMINISTRATORS,
+    "POST /api/v1/runs/{held}/skip-approval": OPERATORS,
     "GET /api/v1/tags": USERS,
     "GET /api/v1/tags/{tag}/timeline": USERS,
     "POST /api/v1/tags/restore": OPERATORS,
@@ -92,7 +105,7 @@ PAGES = {
     "GET /api/v1/blocks": USERS,
     "DELETE /api/v1/blocks/{block}": OPERATORS,
     "POST /api/v1/regions/west/verify": OPERATORS,
-    "GET /api/v1/plans": STAFF,
+    "GET /api/v1/plans": IN_ADMIN,
     "POST /api/v1/plans": OPERATORS,
     "GET /api/v1/plans/{syncplan}": STAFF,
     "PATCH /api/v1/plans/{syncplan}": OPERATORS,
@@ -106,17 +119,17 @@ PAGES = {
     "GET /api/v1/exports/{export}/download": ADMINISTRATORS,
     "POST /api/v1/exports/{export}/cancel": ADMINISTRATORS,
     # The admin's own
-    "GET /admin/": STAFF,
+    "GET /admin/": IN_ADMIN,
     "GET /admin/login/": ANYONE - {"Viewer"},
     "POST /admin/logout/": ANYONE,
-    "GET /admin/password_change/": STAFF,
-    "GET /admin/password_change/done/": STAFF,
-    "GET /admin/jsi18n/": STAFF,
-    "GET /admin/syncs/syncplan/next-times/": STAFF,
+    "GET /admin/password_change/": IN_ADMIN,
+    "GET /admin/password_change/done/": IN_ADMIN,
+    "GET /admin/jsi18n/": IN_ADMIN,
+    "GET /admin/syncs/syncplan/next-times/": IN_ADMIN,
     "GET /admin/autocomplete/?app_label=syncs&model_name=registry&field_name=credential": (
         ADMINISTRATORS
     ),
-    "GET /admin/r/{run_type}/{run}/": STAFF,  # only redirects, to a page that checks for itself
+    "GET /admin/r/{run_type}/{run}/": IN_ADMIN,  # only redirects, to a page that checks for itself
     "GET /admin/auth/": ADMINISTRATORS,
     "GET /admin/auth/user/{user}/password/": ADMINISTRATORS,
     "GET /admin/anything/else/": NOBODY,
@@ -125,11 +138,12 @@ PAGES = {
 # Each model in the admin: who reads it, and who adds, changes and deletes.
 MODELS = {
     "auth.user": (ADMINISTRATORS, ADMINISTRATORS),
-    "jobs.taskrun": (STAFF, NOBODY),
-    "syncs.imageresult": (STAFF, NOBODY),
+    "jobs.taskrun": (IN_ADMIN, NOBODY),
+    "syncs.imageresult": (IN_ADMIN, NOBODY),
     "syncs.syncplan": (STAFF, OPERATORS),
     "syncs.region": (STAFF, ADMINISTRATORS),
     "syncs.registry": (STAFF, ADMINISTRATORS),
+    "syncs.team": (ADMINISTRATORS, ADMINISTRATORS),
     "syncs.credential": (ADMINISTRATORS, ADMINISTRATORS),
     "syncs.noticetarget": (ADMINISTRATORS, ADMINISTRATORS),
 }
@@ -154,7 +168,8 @@ BODIES = {
     "/api/v1/tags/restore": TAGS,
     "/api/v1/tags/accept": TAGS | {"reason": "A clean-up"},
     "/api/v1/syncs": RELEASE,
-    "/api/v1/plans": {"name": "new", "source": "east/shop", "destinations": ["west"]},
+    "/api/v1/runs/1000000/skip-approval": {"reason": "An outage"},
+    "/api/v1/plans": {"name": "new", "team": None, "source": "east/shop", "destinations": ["west"]},
     "/api/v1/batches": {"plans": ["nightly"]},
     "/api/v1/exports": {"log_type": "audit", "format": "csv"},
 }
@@ -167,8 +182,9 @@ def requests():
         app, model = label.split(".")
         base = f"/admin/{app}/{model}/"
         one = f"{base}{{{model}}}/"
-        yield from dict.fromkeys([f"GET {base}", f"GET {one}history/"], readers).items()
-        yield f"GET {one}change/", readers
-        yield f"GET {one}", STAFF  # only redirects
-        yield from dict.fromkeys([f"GET {base}add/", f"POST {one}delete/"], writers).items()
-        yield f"POST {one}change/", writers
+        own_only = MEMBER if model == "syncplan" else set()
+        yield f"GET {base}", readers | own_only
+        yield f"GET {base}add/", writers | own_only
+        yield from dict.fromkeys([f"GET {one}change/", f"GET {one}history/"], readers).items()
+        yield f"GET {one}", IN_ADMIN  # only redirects
+        yield from dict.fromkeys([f"POST {one}change/", f"POST {one}delete/"], writers).items()

@@ -1,14 +1,17 @@
 import json
 from copy import deepcopy
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
 from django.apps import apps
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 from django.test import Client, RequestFactory
 from django.urls import URLResolver, get_resolver, resolve
+from django.utils.timezone import now
 
 from portal.accounts.tokens import ApiToken
 from portal.jobs.kinds import job_for
@@ -16,11 +19,13 @@ from portal.jobs.models import Batch, TaskRun
 from portal.ui.navigation import menu_for
 from syncs.models import Block, Registry, SyncRun, Tag
 from syncs.models.notices import NoticeTarget
+from syncs.models.request import Purpose, PutBack, SyncRequest
 from syncs.registries.inspection import inspect_registries
 from syncs.runs.submit import submit
 from tests.access import rights
 from tests.site.setup import COMMAND, add_plan, add_region, make_user, start_preview
 from tests.syncs.history.records import add_image, digest_of
+from tests.syncs.teaming import add_team, refusals
 from tool.protocol.events import Chosen
 
 
@@ -43,7 +48,12 @@ def things(db, api):
     preview = start_preview(plan)
     job_for(preview).record([Chosen("east.test/a:1", "west.test/a:1", tag.digest)])
     TaskRun.objects.filter(pk=preview.pk).update(status="succeeded")
+    add_team("pay", ["member"], "east/pay", ["east/pay-copy"])
+    undo = SyncRequest.putting_back([PutBack(west, "a:1", tag.digest, "")], Purpose.UNDO)
+    held = SyncRun.objects.create(pk=1_000_000, kind="sync", timeout=1, request=undo.stored())
+    held.approvals.create(region=west.region, state="pending", expires_at=now() + timedelta(1))
     found = {
+        "held": held.pk,
         "run": run.pk,
         "failure": failure.pk,
         "preview": preview.pk,
@@ -69,11 +79,15 @@ def routes(patterns, prefix=""):
             yield route
 
 
+def user_with(role):
+    return User.objects.get(username="member") if role == "Member" else make_user(role)
+
+
 def visitor(role):
     """Makes `ask(method, path, headers)`, whose effects are undone."""
     client, token = Client(), {}
     if role != "stranger":
-        client.force_login(user := make_user(role))
+        client.force_login(user := user_with(role))
         token = {"Authorization": f"Bearer {ApiToken.issue(user)}"}  # which only the API heeds
     cookies = client.cookies
 
@@ -82,6 +96,7 @@ def visitor(role):
         body = json.dumps(rights.BODIES.get(path, {}) if method == "POST" else {})
         with transaction.atomic():
             reply = client.generic(method, path, body, "application/json", headers=headers | token)
+            reply.is_recorded_refusal = bool(refusals())
             transaction.set_rollback(True)
         return reply
 
@@ -93,7 +108,9 @@ def is_refusal(path, response):
     if path.endswith("/logout/"):
         return False
     to_sign_in = urlsplit(response.get("Location", "")).path.endswith("/login/")
-    return to_sign_in or response.status_code in (401, 403, 404)
+    no_such_record = "/admin/" in path and response.get("Location") == "/admin/"
+    told = to_sign_in or response.is_recorded_refusal or (no_such_record and "/login/" not in path)
+    return told or response.status_code in (401, 403, 404)
 
 
 def test_the_table_knows_every_url(things):
@@ -129,8 +146,9 @@ def test_each_admin_action_is_for_just_those_who_may(db, role):
 
 
 @pytest.mark.parametrize("role", sorted(rights.USERS))
-def test_the_menu_leads_only_where_one_may_go(signed_in, role):
-    client = signed_in(role)
+def test_the_menu_leads_only_where_one_may_go(regions, client, role):
+    add_team(members=["member"])
+    client.force_login(user_with(role))
     sections = menu_for(client.get("/runs/").wsgi_request)
     urls = [link["url"] for links in sections.values() for link in links]
     assert {url: client.get(url).status_code for url in urls} == dict.fromkeys(urls, 200)
