@@ -32,8 +32,9 @@ class Signature(NamedTuple):
 
 
 async def signatures_of(source: Repository, digest: str) -> AsyncIterator[Signature]:
-    """Reads no further than the caller does."""
-    for form in (_in_tag, _in_bundles):
+    """Reads no further than the caller does. The tag list only says which form to try first."""
+    has_no_tag = await source.is_known_missing(referrers_tag(digest, ".sig"))
+    for form in (_in_bundles, _in_tag) if has_no_tag else (_in_tag, _in_bundles):
         async for signature in form(source, digest):
             yield signature
 
