@@ -1,5 +1,6 @@
 """Every setting comes from the environment; docs/settings.md lists them."""
 
+import re
 import warnings
 from datetime import timedelta
 from pathlib import Path
@@ -65,11 +66,14 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+CSRF_FAILURE_VIEW = "portal.ui.pages.form_expired"
 
 SIGN_IN_COOL_OFF_MINUTES = number("TRANSSHIP_SIGN_IN_COOL_OFF_MINUTES", 15)
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
+    "portal.accounts.identities.PasswordPolicy",
     "django.contrib.auth.backends.ModelBackend",
+    "syncs.rules.members.TeamBackend",
 ]
 AXES_FAILURE_LIMIT = number("TRANSSHIP_SIGN_IN_ATTEMPTS", 5)
 AXES_COOLOFF_TIME = timedelta(minutes=SIGN_IN_COOL_OFF_MINUTES)
@@ -82,16 +86,39 @@ AXES_LOCKOUT_CALLABLE = "portal.accounts.throttle.refuse"
 AXES_DISABLE_ACCESS_LOG = True  # portal.audit keeps the log
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
+OIDC_ISSUER = env.str("TRANSSHIP_OIDC_ISSUER", "").strip()
+OIDC_CLIENT_ID = env.str("TRANSSHIP_OIDC_CLIENT_ID", "").strip()
+OIDC_CLIENT_SECRET = env.ENVIRON.get("TRANSSHIP_OIDC_CLIENT_SECRET", "").strip()
+OIDC_SCOPES = env.str("TRANSSHIP_OIDC_SCOPES", "").strip() or "openid profile email"
+OIDC_GROUPS_CLAIM = env.str("TRANSSHIP_OIDC_GROUPS_CLAIM", "").strip() or "groups"
+OIDC_ROLES = [  # each group with its role
+    (group.strip(), role.strip().capitalize())
+    for pair in re.split(r"[;\n]", env.str("TRANSSHIP_OIDC_ROLES", ""))
+    for group, _, role in [pair.rpartition("=")]
+    if pair.strip()
+]
+OIDC_TOKEN_DAYS = number("TRANSSHIP_OIDC_TOKEN_DAYS", 30)
+EMERGENCY_ADMIN = env.str(
+    "TRANSSHIP_EMERGENCY_ADMIN", ""
+).strip()  # then nobody else has a password
+APPROVAL_HOURS = number("TRANSSHIP_APPROVAL_HOURS", 72)
+
 AUDITED_MODELS: dict[str, list[str]] = {  # each with the fields that are only bookkeeping
     "auth.Group": [],
     "auth.User": ["last_login", "date_joined", "is_staff"],
     "portal.ApiToken": ["digest", "created_at", "last_used_on"],
     "syncs.Credential": [],
-    "syncs.Destination": [],
     "syncs.NoticeTarget": ["portal_url"],
     "syncs.Region": ["verify_due"],
     "syncs.Registry": [],
     "syncs.SyncPlan": ["next_due"],
+    "syncs.Team": [],
+}
+AUDITED_PARTS = {  # each with the field that names its owner
+    "portal.Identity": "user",
+    "portal.ServiceAccount": "user",
+    "syncs.Destination": "plan",
+    "syncs.Grant": "team",
 }
 
 # The site
@@ -106,7 +133,7 @@ INSTALLED_APPS = [
     "django_q",
     "django_htmx",
     "ninja",
-    "django.contrib.admin",
+    "portal.ui.admin_site.Config",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -127,6 +154,7 @@ MIDDLEWARE = [
     "portal.audit.trail.remember_request",
     "portal.ui.middleware.viewer_time_zone",
     "portal.ui.middleware.whole_page_redirects",
+    "portal.ui.repeats.ActOnce",
     "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
@@ -163,6 +191,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "apprise": {"propagate": False},  # it logs the URLs that it refuses, secrets and all
         "axes": {"level": "ERROR"},
         "django": {"level": "ERROR"},
         "portal": {"level": "INFO"},
@@ -241,6 +270,7 @@ PERIODIC_TASKS = [
     "syncs.plans.schedules.fire_due",
     "syncs.drift.verifications.verify_due",
     "syncs.history.pruning.prune",
+    "syncs.approvals.decisions.expire_due",
     "exports.expiry.remove_expired",
 ]  # run each minute
 KEEP_OUTPUT_DAYS = number("TRANSSHIP_KEEP_OUTPUT_DAYS", 0, least=0)  # 0: for ever

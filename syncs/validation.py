@@ -8,6 +8,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from portal.ui.validation import messages_by_field
 from tool.errors import ConfigError
 from tool.http.trust import holds_certificates
+from tool.oci.keys import read_keys
 from tool.oci.reference import Location, check_repository
 from tool.protocol.spec import RegistrySettings
 from tool.units import parse_size
@@ -15,6 +16,7 @@ from tool.units import parse_size
 DEFAULT_TIMEOUT = 3600
 MAX_DESTINATIONS = 100
 MAX_TIMEOUT = 7 * 24 * 3600
+MAX_REASON_LENGTH = 500
 
 
 @contextmanager
@@ -74,7 +76,21 @@ def validate_helper(name: str) -> None:
 
 def validate_ca_bundle(pem: str) -> None:
     if "PRIVATE KEY" in pem:
-        raise ValidationError("This holds a private key. Give the CA's certificate alone.")
+        raise ValidationError("This holds a private key. Give the certificate alone.")
     if not holds_certificates(pem):
         message = "This is not a certificate in PEM form (-----BEGIN CERTIFICATE-----)."
         raise ValidationError(message)
+
+
+def clean_reason(text: str) -> str:
+    """One line, as it goes into logs and notices."""
+    reason = " ".join(text.split())
+    if len(reason) > MAX_REASON_LENGTH or not reason.isprintable():
+        raise ValidationError({"reason": f"Use up to {MAX_REASON_LENGTH} printable characters."})
+    return reason
+
+
+def clean_public_keys(text: str) -> str:
+    """In one form, so that the same keys are never taken for a change."""
+    with tool_errors():
+        return "".join(key.pem for key in read_keys(text)) if text.strip() else ""

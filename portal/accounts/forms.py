@@ -8,6 +8,9 @@ from django.utils.html import format_html
 
 from portal.accounts.roles import ADMINISTRATOR, DESCRIPTIONS
 from portal.accounts.tokens import ApiToken
+from portal.ui.forms import RecordForm
+
+LOCKED_OUT = "You would lock yourself out. Ask another administrator."
 
 
 class SignInForm(AuthenticationForm):
@@ -39,12 +42,19 @@ class TokenForm(forms.Form):
     def __init__(self, user: User, data: Any = None) -> None:
         super().__init__(data)
         self.user = user
+        accounts = User.objects.filter(service_account__isnull=False, is_active=True)
+        if user.has_perm("auth.change_user") and accounts.exists():
+            self.fields["user"] = forms.ModelChoiceField(
+                accounts.order_by("username"), label="For", required=False, empty_label="Me"
+            )
 
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        if ApiToken.objects.filter(user=self.user, name=name).exists():  # as after a reload
-            raise ValidationError("You already have a token of that name.")
-        return name
+    def clean(self) -> None:
+        data = self.cleaned_data
+        data["user"] = data.get("user") or self.user
+        if ApiToken.objects.filter(user=data["user"], name=data.get("name")):  # as after a reload
+            has = "You already have" if data["user"] == self.user else f"{data['user']} already has"
+            message = f"{has} a token of that name. If you did not copy it, revoke it below."
+            self.add_error("name", message)
 
 
 class RoleBoxes(forms.CheckboxSelectMultiple):
@@ -55,17 +65,33 @@ class RoleBoxes(forms.CheckboxSelectMultiple):
 class RolesField(forms.ModelMultipleChoiceField[Group]):
     def __init__(self) -> None:
         roles = Group.objects.order_by("pk")
-        super().__init__(roles, label="Roles", widget=RoleBoxes({"class": "roles"}))
+        super().__init__(
+            roles,
+            label="Roles",
+            required=False,
+            widget=RoleBoxes({"class": "roles"}),
+            help_text="A role applies to the whole site. A member of a team needs none.",
+        )
 
     def label_from_instance(self, obj: Group) -> str:
         return format_html("{} <small>{}</small>", obj.name, DESCRIPTIONS.get(obj.name, ""))
 
 
-class NewUserForm(AdminUserCreationForm[User]):
+class NewUserForm(RecordForm[User], AdminUserCreationForm[User]):
     groups = RolesField()
+    is_service_account = forms.BooleanField(
+        label="Service account",
+        required=False,
+        help_text="For a pipeline. It holds API tokens, and cannot sign in or approve.",
+    )
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("is_service_account"):
+            self.cleaned_data["usable_password"] = "false"
+        return super().clean() or self.cleaned_data
 
 
-class UserForm(UserChangeForm[User]):
+class UserForm(RecordForm[User], UserChangeForm[User]):
     groups = RolesField()
     password = None  # type: ignore[assignment]
     editor: User
@@ -76,11 +102,19 @@ class UserForm(UserChangeForm[User]):
             roles = [*self.initial.get("groups", []), Group.objects.get(name=ADMINISTRATOR)]
             self.initial["groups"] = list(dict.fromkeys(roles))
 
+    def clean_username(self) -> str:
+        """Signing in ignores letter case, so names must differ by more."""
+        name: str = self.cleaned_data["username"]
+        others = User.objects.filter(username__iexact=name).exclude(pk=self.instance.pk)
+        if name != self.instance.username and others.exists():
+            raise self.instance.unique_error_message(User, ["username"])
+        return name
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         if "groups" in data:
             administers = data["groups"].filter(name=ADMINISTRATOR).exists()
             if self.instance == self.editor and not (administers and data["is_active"]):
-                raise ValidationError("You would lock yourself out. Ask another administrator.")
+                raise ValidationError(LOCKED_OUT)
             self.instance.is_superuser &= administers
         return super().clean() or data

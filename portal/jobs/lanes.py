@@ -14,7 +14,7 @@ from portal.jobs import queue
 from portal.jobs.callers import require
 from portal.jobs.kinds import job_for
 from portal.jobs.models import Cluster, Pause, Status, TaskRun
-from portal.jobs.pages import page_for
+from portal.jobs.pages import cancel_all
 from portal.jobs.paths import PathSet
 
 
@@ -83,7 +83,7 @@ def lane_states() -> list[LaneState]:
 
 def wait_reason(run: TaskRun) -> str:
     """Why an unfinished run is not at work, or "" if it is."""
-    if run.is_finished or run.is_leased():
+    if run.is_finished or run.is_held or run.is_leased():
         return ""
     lane = job_for(run).lane
     if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():
@@ -112,12 +112,7 @@ def set_paused(lane: str, paused: bool, user: User) -> None:
         record("pause" if paused else "resume", f"{lane} lane", actor=user)
 
 
-def cancel_waiting(lane: str, user: User) -> int:
-    """Cancels those of the lane's waiting runs that this user may. Returns how many."""
+def cancel_waiting(lane: str, user: User) -> str:
+    """Cancels those of the lane's waiting runs that this user may. Says what became of them."""
     require(user, "jobs.manage_queue", "cancel runs")
-    waiting = TaskRun.objects.queued(lane).filter(status=Status.WAITING).defer("request")
-    # Newest first, so that none starts because the one that held it back has gone.
-    runs = [run for run in waiting.reverse() if page_for(run).may_cancel(user)]
-    for run in runs:
-        queue.cancel(run.pk, user.username)
-    return len(runs)
+    return cancel_all(user, TaskRun.objects.queued(lane).filter(status=Status.WAITING).reverse())

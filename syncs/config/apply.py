@@ -3,45 +3,69 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
 from django.db import models, transaction
 
+from portal.audit.changes import one_change
 from portal.ui.validation import messages_by_field
-from syncs.models import Credential, Region, Registry, SyncPlan
+from syncs.config.teams import save_service_account, save_team
+from syncs.models import Credential, Region, Registry, SyncPlan, Team
 from syncs.plans.entries import save_entry, save_plan
 from syncs.plans.forms import PlanForm
 from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
+from syncs.teams.forms import TeamForm
+from syncs.validation import at_field, clean_public_keys
+from tool.config.auth import PEM_FILES
 from tool.config.files import read_text
 from tool.errors import ConfigError
 from tool.oci.reference import normalize_host
 from tool.protocol.fields import Fields
 
+SECTIONS = ("credentials", "regions", "service_accounts", "teams", "plans")
 PASSWORD_KEYS = ("password", "password_env", "password_file")
 
-Changes = dict[str, str]  # for each subject: "create", "update" or "keep"
+
+@dataclass
+class Change:
+    action: str = "keep"  # or "create" or "update"
+    consequences: list[str] = field(default_factory=list)
 
 
-def apply(document: object, folder: Path, *, dry_run: bool = False) -> Changes:
+Changes = dict[str, Change]  # by subject
+
+
+def apply(
+    document: object, folder: Path, *, dry_run: bool = False, confirmed: bool = False
+) -> Changes:
     """Applies all of it or, raising ConfigError, none. Files are named relative to `folder`.
 
     A key that an entry leaves out keeps its value, and nothing that it leaves out is deleted.
     """
-    sections = Fields(document, "The file", ("credentials", "regions", "plans"))
+    sections = Fields(document, "The file", SECTIONS)
     if not document:
-        raise ConfigError("The file is empty. It takes credentials, regions and plans.")
+        raise ConfigError(f"The file is empty. It takes {', '.join(SECTIONS)}.")
     applier = _Applier(folder)
     with transaction.atomic():
-        for entry in sections.items("credentials"):
-            applier.credential(entry)
-        for entry in sections.items("regions"):
-            applier.region(entry)
-        for entry in sections.items("plans"):
-            applier.plan(entry)
+        with one_change():
+            for entry in sections.items("credentials"):
+                applier.credential(entry)
+            for entry in sections.items("regions"):
+                applier.region(entry)
+            for entry in sections.items("service_accounts"):
+                applier.service_account(entry)
+            for entry in sections.items("teams"):
+                applier.team(entry)
+            for entry in sections.items("plans"):
+                applier.plan(entry)
+        if applier.unconfirmed and not (confirmed or dry_run):
+            raise ConfigError(" ".join([*applier.unconfirmed, "If you want that, add --yes."]))
         transaction.set_rollback(dry_run)
     return applier.changes
 
@@ -50,6 +74,7 @@ class _Applier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.changes: Changes = {}
+        self.unconfirmed: list[str] = []  # consequences that the file does not itself ask for
         self._entered: dict[tuple[int, str], str] = {}  # passwords, by credential and host
 
     def credential(self, entry: Any) -> None:
@@ -64,32 +89,63 @@ class _Applier:
         with _entry("region", entry, "name", RegionForm, "registries") as (name, fields):
             region = Region.objects.filter(name__iexact=name).first() or Region()
             with self._noting(f"region {region.name or name}", region):
-                save_entry(RegionForm, region, entry, name=region.name or name)
-            for registry in fields.items("registries"):
+                values = {"name": region.name or name}
+                if "signed_by" in entry:
+                    values["signed_by"] = "".join(map(self._keys, fields.texts("signed_by")))
+                save_entry(RegionForm, region, entry, **values)
+            registries = fields.items("registries")
+            if sum(_default_first(each) == 0 for each in registries) > 1:
+                raise ConfigError("Only one of its registries can be the default.")
+            for registry in sorted(registries, key=_default_first):
                 self.registry(registry, region)
 
     def registry(self, entry: Any, region: Region) -> None:
-        more = (*PASSWORD_KEYS, "ca_file")
+        more = (*PASSWORD_KEYS, *PEM_FILES)
         with _entry("registry", entry, "host", RegistryForm, *more) as (host, fields):
             host = normalize_host(host)
             stored = Registry.objects.filter(host=host).first() or Registry()
             values: dict[str, Any] = {"region": region.pk, "password": self._password(fields)}
-            if ca_file := fields.text("ca_file").strip():
-                values["ca_bundle"] = read_text(self.folder / ca_file)
+            if stored.pk or "plain_http" in entry:  # then an http:// before it decides nothing
+                values["host"] = host
+            if stored.pk and stored.region != region:  # it was the default of another region
+                values["is_default"] = fields.flag("is_default", False)
+            for key, setting in PEM_FILES.items():
+                if file := fields.text(key).strip():
+                    values[setting] = read_text(self.folder / file)
             if name := fields.text("credential").strip():
                 if not (credential := Credential.objects.filter(name=name).first()):
                     raise ConfigError(f"There is no credential named {name!r}.")
                 values["credential"] = credential.pk
             in_use: Any = values.get("credential", stored.credential_id)
             values["password"] = values["password"] or self._entered.get((in_use, host), "")
-            with self._noting(f"registry {host}", stored):
-                save_entry(RegistryForm, stored, entry, **values)
+            with self._noting(f"registry {host}", stored) as change:
+                found = save_entry(RegistryForm, stored, entry, **values)
+            change.consequences = list(found.values())
+            self.unconfirmed += [text for cause, text in found.items() if cause != "is_default"]
+
+    def service_account(self, entry: Any) -> None:
+        with _entry("service account", entry, "name", forms.Form, "name", "roles") as (name, _):
+            user = User.objects.filter(username__iexact=name).first() or User(username=name)
+            with self._noting(f"service account {user}", user):
+                save_service_account(user, entry)
+
+    def team(self, entry: Any) -> None:
+        with _entry("team", entry, "name", TeamForm, "grants") as (name, _):
+            team = Team.objects.filter(name__iexact=name).first() or Team()
+            with self._noting(f"team {team.name or name}", team):
+                save_team(team, entry)
 
     def plan(self, entry: Any) -> None:
         with _entry("plan", entry, "name", PlanForm, "destinations") as (name, _):
             plan = SyncPlan.objects.filter(name=name).first() or SyncPlan()
             with self._noting(f"plan {name}", plan):
                 save_plan(plan, entry)
+
+    def _keys(self, file: str) -> str:
+        with at_field(f"signed_by {file}"):
+            if keys := clean_public_keys(read_text(self.folder / file)):
+                return keys
+            raise ValidationError("The file is empty.")
 
     def _password(self, fields: Fields) -> str:
         if sum(bool(fields.text(key)) for key in PASSWORD_KEYS) > 1:
@@ -103,22 +159,31 @@ class _Applier:
         return fields.text("password")
 
     @contextmanager
-    def _noting(self, subject: str, record: models.Model) -> Iterator[None]:
+    def _noting(self, subject: str, record: models.Model) -> Iterator[Change]:
         if subject in self.changes:
             raise ConfigError("It is in the file twice.")
         before = _state(record) if record.pk else None
-        yield
-        action = "create" if before is None else "keep" if before == _state(record) else "update"
-        self.changes[subject] = action
+        change = self.changes[subject] = Change()
+        yield change
+        if before != _state(record):
+            change.action = "update" if before else "create"
+
+
+def _default_first(entry: Any) -> int:
+    """A region's new default goes first, as the old one cannot step down until there is one."""
+    if not isinstance(entry, dict):
+        return 1
+    given = Fields(entry, "It", entry)
+    return 0 if given.flag("is_default", False) else 1 if given.flag("is_default", True) else 2
 
 
 @contextmanager
 def _entry(
-    kind: str, entry: Any, key: str, form: type[forms.ModelForm[Any]], *more_keys: str
+    kind: str, entry: Any, key: str, form: type[forms.BaseForm], *more_keys: str
 ) -> Iterator[tuple[str, Fields]]:
     """Checks an entry's keys, and names the entry in any error from the block."""
     name = str(entry.get(key) or "").strip() if isinstance(entry, dict) else ""
-    known = dict.fromkeys([*(field for field in form.base_fields if field != "region"), *more_keys])
+    known = dict.fromkeys([*(each for each in form.base_fields if each != "region"), *more_keys])
     try:
         fields = Fields(entry, "It", known)
         if not name:
@@ -134,8 +199,8 @@ def _explain(error: ConfigError | ValidationError) -> str:
     if isinstance(error, ConfigError):
         return str(error)
     return " ".join(
-        message if field == NON_FIELD_ERRORS else f"{field}: {message}"
-        for field, messages in messages_by_field(error).items()
+        message if key == NON_FIELD_ERRORS else f"{key}: {message}"
+        for key, messages in messages_by_field(error).items()
         for message in messages
     )
 
@@ -147,4 +212,8 @@ def _state(record: models.Model) -> list[Any]:
         parts.append(Credential.objects.filter(registry=record))
     if isinstance(record, SyncPlan):
         parts.append(record.destinations.all())
+    if isinstance(record, Team):
+        parts += [record.grants.all(), record.members.order_by("pk"), record.approves.all()]
+    if isinstance(record, User):
+        parts.append(record.groups.order_by("pk"))
     return [list(part.values()) for part in parts]

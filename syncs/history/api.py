@@ -28,7 +28,9 @@ AnyOutcome = Literal[*Outcome.values, "new", "changed", "missing", "unknown"]  #
 
 class RunQuery(Schema):
     status: str = ""
-    region: str = ""
+    region: str = Field("", description="The source, or any destination.")
+    from_region: str = ""
+    to_region: str = ""
     plan: str = ""
     actor: str = ""
     trigger: str = ""
@@ -57,7 +59,7 @@ class ImageOut(ModelSchema):
         fields = [
             *("source", "destination", "source_region", "destination_region", "source_digest"),
             *("digest", "previous_digest", "outcome", "bytes_sent", "error", "at"),
-            *("expected_digest", "cause", "referrers_sent"),
+            *("expected_digest", "cause", "referrers_sent", "signer", "approver"),
         ]
 
 

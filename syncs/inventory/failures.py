@@ -8,6 +8,7 @@ from portal.jobs.models import Status
 from syncs.models import OpenFailure, Registry, SyncRun
 from syncs.models.images import IN_PLACE, Subject
 from syncs.models.request import Purpose, SyncRequest
+from syncs.rules.access import Access
 
 
 def update_failures(sync: SyncRun, request: SyncRequest) -> None:
@@ -53,5 +54,6 @@ def _close_paths_selected_from(sync: SyncRun, request: SyncRequest) -> None:
 @transaction.atomic
 def dismiss(sync: SyncRun, caller: Caller) -> None:
     caller.require("syncs.start_sync", "dismiss failures")
+    Access.of(caller).require(SyncRequest.of(sync))
     if sync.open_failures.all().delete()[0]:
         record("dismiss", sync, actor=caller.user, details={"title": sync.title})

@@ -1,3 +1,4 @@
+from syncs.models.approvals import Approval
 from syncs.models.credentials import Credential
 from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
@@ -5,12 +6,15 @@ from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck, ReleaseLine
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
+from syncs.models.teams import Grant, Team
 from syncs.models.verifications import Verification
 
 __all__ = [
+    "Approval",
     "Block",
     "Credential",
     "Destination",
+    "Grant",
     "ImagePart",
     "ImageResult",
     "Inspection",
@@ -28,5 +32,6 @@ __all__ = [
     "SyncRun",
     "Tag",
     "TagChange",
+    "Team",
     "Verification",
 ]

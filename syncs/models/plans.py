@@ -15,6 +15,7 @@ from django.utils import timezone
 from syncs import cron
 from syncs.models.registries import Registry
 from syncs.models.request import Endpoint, Options, PlanLink, Selection, SyncRequest, Tags
+from syncs.models.teams import Team
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.oci.reference import Location
 from tool.protocol.spec import JobSpec
@@ -44,6 +45,14 @@ class SyncPlan(models.Model):
         REPOSITORY = "repository", "The one repository of this name"
 
     name = models.CharField(max_length=200, unique=True)
+    team = models.ForeignKey(
+        Team,
+        models.PROTECT,
+        "plans",
+        null=True,
+        blank=True,
+        help_text="Its members may edit the plan, which stays within the team's grants.",
+    )
     source = models.ForeignKey(Registry, models.PROTECT, related_name="+")
     source_path = models.CharField(
         max_length=255, blank=True, help_text="Such as shop/1.4. Empty: the whole registry."
@@ -53,7 +62,7 @@ class SyncPlan(models.Model):
     repositories = models.TextField(
         blank=True,
         help_text="Just these names under the path, such as api, web. "
-        "Needed for a registry that has no catalog, such as Docker Hub.",
+        "Needed for a registry that lists no repositories, such as GitLab.",
     )
     include = models.TextField(blank=True, help_text="Only names that match, such as api-*.")
     exclude = models.TextField(blank=True, help_text="No names that match, such as *-debug.")
@@ -82,6 +91,12 @@ class SyncPlan(models.Model):
     )
     platforms = models.TextField(
         blank=True, help_text="Such as linux/amd64, linux/arm64. Empty: all, which keeps digests."
+    )
+    no_index = models.BooleanField(
+        "send without an index",
+        default=False,
+        help_text="Send the one chosen platform as a plain image, for a registry that refuses "
+        "indexes.",
     )
 
     referrers = models.BooleanField(
@@ -145,6 +160,8 @@ class SyncPlan(models.Model):
         return cron.next_time(self.schedule, self.zone, moment)
 
     def clean(self) -> None:
+        if self.scope == self.Scope.REPOSITORY and not self.source_path:
+            raise ValidationError({"source_path": "Name the repository, such as shop/1.4/api."})
         if self.scope == self.Scope.REPOSITORY and self.repositories.strip():
             raise ValidationError({"repositories": "Names under a path need a path as source."})
         if self.repositories.strip() and (self.include + self.exclude).strip():
@@ -168,7 +185,7 @@ class SyncPlan(models.Model):
             selection=self.selection(),
             options=self.options(),
             timeout=self.timeout,
-            plan=PlanLink(id=self.pk, name=self.name),
+            plan=PlanLink(id=self.pk, name=self.name, team_id=self.team_id),
             **more,
         )
 
@@ -193,6 +210,7 @@ class SyncPlan(models.Model):
     def options(self) -> Options:
         return Options(
             platforms=tuple(words(self.platforms)),
+            no_index=self.no_index,
             referrers=self.referrers,
             overwrite=self.overwrite,
             deep=self.deep,

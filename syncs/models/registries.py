@@ -5,10 +5,13 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Lower
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
 from django.utils import timezone
 
+from portal.encryption import CiphertextField, decrypt, encrypt
 from syncs import cron
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
 from syncs.validation import validate_ca_bundle, validate_size
@@ -24,6 +27,20 @@ class Region(models.Model):
         help_text="The name that people use, such as east or cn-shanghai.",
     )
     description = models.CharField(max_length=200, blank=True)
+    source_only = models.BooleanField(default=False, help_text="Nothing is ever copied to it.")
+    immutable_tags = models.BooleanField(
+        default=False, help_text="A tag is never moved, except to restore its recorded digest."
+    )
+    signed_by = models.TextField(
+        blank=True,
+        help_text="Public keys in PEM form, such as cosign.pub. An image is written only if one "
+        "of them has signed it. Empty: signatures are not checked.",
+    )
+    approval = models.BooleanField(
+        default=False,
+        help_text="A sync that changes anything here waits for a second person: an administrator, "
+        "or a member of a team that approves this region.",
+    )
     verify_schedule = models.CharField(
         max_length=200,
         blank=True,
@@ -63,8 +80,10 @@ class Region(models.Model):
         raise ValidationError(f"There is no region named {name[:60]!r}. Regions: {known}.")
 
     def default_registry(self) -> "Registry":
-        if registry := self.registries.order_by("-is_default", "pk").first():
+        if registry := self.registries.filter(is_default=True).first():
             return registry
+        if self.registries.exists():
+            raise ValidationError(f"Region {self} has no default registry. Mark one.")
         raise ValidationError(f"Region {self} has no registry yet.")
 
 
@@ -94,6 +113,12 @@ class Registry(models.Model):
         validators=[validate_ca_bundle],
         help_text="Certificates in PEM form, if a private authority signed the registry's.",
     )
+    client_certificate = models.TextField(
+        blank=True,
+        validators=[validate_ca_bundle],
+        help_text="In PEM form, if the registry asks for one (mutual TLS).",
+    )
+    encrypted_client_key = CiphertextField("client key")
     plain_http = models.BooleanField(
         "plain HTTP", default=False, help_text="No TLS: passwords and images travel in the clear."
     )
@@ -128,12 +153,15 @@ class Registry(models.Model):
     def __str__(self) -> str:
         return f"{self.region} · {self.host}"
 
+    @transaction.atomic
     def save(self, *args: Any, **kwargs: Any) -> None:
-        defaults = self.region.registries.filter(is_default=True).exclude(pk=self.pk)
-        for other in defaults if self.is_default else ():
+        """A region's only registry is its default, and it never has two."""
+        region = Region.objects.select_for_update().get(pk=self.region_id)
+        others = region.registries.exclude(pk=self.pk)
+        self.is_default = self.is_default or not others.exists()
+        for other in others.filter(is_default=True) if self.is_default else ():
             other.is_default = False
             models.Model.save(other)
-        self.is_default = not defaults.all().exists()
         super().save(*args, **kwargs)
 
     @property
@@ -145,6 +173,17 @@ class Registry(models.Model):
         bundle = "".join(self.ca_bundle.split())
         return hashlib.sha256(bundle.encode()).hexdigest() if bundle else SYSTEM_ROOTS
 
+    @property
+    def connection_key(self) -> str:
+        """Changes with all that decides whether a connection works. It gives no secret away."""
+        account = self.credential and self.credential.connection_key
+        parts = self.host, self.trust, account, self.client_certificate, self.encrypted_client_key
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def enter_client_key(self, key: str) -> None:
+        if key != (self.encrypted_client_key and decrypt(self.encrypted_client_key)):
+            self.encrypted_client_key = key and encrypt(key)
+
     def tool_settings(self) -> dict[str, Any]:
         """Its entry in a job, secret included."""
         entry: dict[str, Any] = {"bandwidth": self.bandwidth, "connections": self.connections}
@@ -155,6 +194,11 @@ class Registry(models.Model):
             if refusal := self.credential.refusal(self.host, self.trust):
                 raise ValidationError(f"{refusal} Enter its password again.")
             entry |= self.credential.reveal()
+        if self.client_certificate:
+            if not self.encrypted_client_key:  # erased with a lost encryption key
+                raise ValidationError(f"The client certificate of {self} has no key. Enter it.")
+            entry["client_certificate"] = self.client_certificate
+            entry["client_key"] = decrypt(self.encrypted_client_key)
         connection = ("ca_bundle", "plain_http", "skip_verify", "chunk_size")
         return entry | {name: getattr(self, name) for name in connection}
 
@@ -173,3 +217,13 @@ class Inspection(models.Model):
 
     def __str__(self) -> str:
         return self.result
+
+
+@receiver(pre_save, sender=Registry)
+@receiver(pre_save, sender=Credential)
+def forget_outdated_test(instance: Registry | Credential, **kwargs: Any) -> None:
+    """A connection test's result goes when the settings that it was for change."""
+    stored = type(instance)._default_manager.filter(pk=instance.pk).first()
+    if stored and stored.connection_key != instance.connection_key:
+        owner = "registry" if isinstance(instance, Registry) else "registry__credential"
+        Inspection.objects.filter(**{owner: instance.pk}).delete()

@@ -28,6 +28,7 @@ class SyncRun(TaskRun):
     destination_regions = models.TextField()
     taskid = models.CharField(max_length=200, blank=True, help_text="The caller's own key.")
     selected = models.BooleanField(default=False, help_text="Its images and digests are chosen.")
+    reviewing = models.BooleanField(null=True, help_text="It is finding what must be approved.")
     copied = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
@@ -38,10 +39,11 @@ class SyncRun(TaskRun):
 
     class Meta:
         default_permissions = ["view"]
-        permissions = [("start_sync", "Can start syncs")]
+        permissions = [("start_sync", "Can start syncs"), ("approve_sync", "Can approve any sync")]
         indexes = [
             models.Index(fields=["plan_name", "-taskrun_ptr"], name="runs_by_plan_name"),
             models.Index(fields=["plan", "-taskrun_ptr"], name="runs_by_plan"),
+            models.Index(fields=["source_region", "-taskrun_ptr"], name="runs_by_source_region"),
             models.Index(fields=["taskid"], name="runs_by_taskid"),
         ]
         constraints = [
@@ -85,10 +87,11 @@ class RunRegion(models.Model):
 
     run = models.ForeignKey(SyncRun, models.PROTECT, related_name="regions")
     name = models.CharField(max_length=60)
+    written = models.CharField(max_length=60, blank=True)  # the name again, for a destination
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["name", "-run"])]
+        indexes = [models.Index(fields=["name", "-run"]), models.Index(fields=["written", "-run"])]
 
     def __str__(self) -> str:
         return self.name
@@ -134,6 +137,7 @@ class ImageResult(ImageRow):
     # These two are null in rows from before the inventory.
     replaced_foreign = models.BooleanField(null=True)  # a digest that Transship had not put there
     referrers_sent = models.PositiveIntegerField(null=True)
+    approver = models.CharField(max_length=150, null=True)  # noqa: DJ001
 
     # For searching: "shop/1.4/api:v1" is a path, and "api:v1" a name.
     source_path = ReferencePart(of="source", max_length=400)

@@ -1,25 +1,15 @@
-from typing import Any, TypeVar
+from typing import cast
 
-from django.contrib import admin
-from django.db.models import Model
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.models import User
+from django.http import HttpRequest
 
-Record = TypeVar("Record", bound=Model)
+from portal.ui.admin import RecordAdmin
+from portal.ui.forms import Record
+from syncs.rules.members import by_role
 
 
-class SaveAndAct(admin.ModelAdmin[Record]):
-    """A button named `_action` on the change form saves, then runs that action on the record."""
+class StartsRuns(RecordAdmin[Record]):
+    """An admin whose actions may ask for the permission "start". A team does not give it."""
 
     def has_start_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("syncs.start_sync")
-
-    def response_add(self, request: HttpRequest, obj: Record, *args: Any, **kwargs: Any) -> Any:
-        return self._act(request, obj) or super().response_add(request, obj, *args, **kwargs)
-
-    def response_change(self, request: HttpRequest, obj: Record) -> HttpResponse:
-        return self._act(request, obj) or super().response_change(request, obj)
-
-    def _act(self, request: HttpRequest, obj: Record) -> Any:
-        if not (action := self.get_actions(request).get(request.POST.get("_action", ""))):
-            return None
-        return action[0](self, request, self.model._default_manager.filter(pk=obj.pk))
+        return by_role(cast(User, request.user), "syncs.start_sync")

@@ -6,7 +6,6 @@ from typing import Any
 
 from portal.jobs.kinds import Verdict
 from syncs.models import Inspection, Registry
-from syncs.models.request import Endpoint
 from syncs.registries.inspection import InspectRequest
 from syncs.tool_job import ToolJob
 from tool.protocol.events import Event, Finished, Inspected
@@ -16,23 +15,25 @@ class InspectJob(ToolJob):
     lane = "short"
 
     @cached_property
-    def registry(self) -> Endpoint:
-        return InspectRequest.model_validate(self.run.request).registry
+    def request(self) -> InspectRequest:
+        return InspectRequest.model_validate(self.run.request)
 
     def prepare(self) -> dict[str, Any]:
-        return {"action": "inspect", "registries": self.registries([self.registry])}
+        return {"action": "inspect", "registries": self.registries([self.request.registry])}
 
     def record(self, events: list[Event]) -> None:
-        tested = Registry.objects.filter(pk=self.registry.registry_id or 0, host=self.registry.host)
+        registry = Registry.objects.filter(pk=self.request.registry.registry_id or 0).first()
+        if not registry or self.request.connection not in ("", registry.connection_key):
+            return  # it was deleted or changed meanwhile
         for event in events:
-            if isinstance(event, Inspected) and (registry := tested.first()):
+            if isinstance(event, Inspected):
                 releases = releases_in(event.repositories or [])
                 found = {"result": event.result, "message": event.text, "releases": releases}
                 Inspection(registry=registry, **found).save()
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         found = Inspection.objects.filter(
-            registry=self.registry.registry_id, at__gte=self.run.created_at
+            registry=self.request.registry.registry_id, at__gte=self.run.created_at
         ).first()
         return Verdict.of_exit(exit_status, found.message if found else finished.text)
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
+from portal.jobs.kinds import job_for
 from portal.jobs.models import UNFINISHED, Batch, Status, TaskRun
 from syncs.models import (
     ImageResult,
@@ -19,6 +20,8 @@ from syncs.models import (
     SyncRun,
 )
 from syncs.models.request import Mode, Relation, SyncRequest
+from syncs.rules.access import Access
+from syncs.rules.checks import REFUSED, check_request
 
 MAX_DRY_RUN_SECONDS = 600  # they share the lane of short jobs
 VERBS = {Mode.SYNC: "start syncs", Mode.PREVIEW: "preview syncs", Mode.CHECK: "check releases"}
@@ -46,17 +49,32 @@ def submit(
 
 def record_skipped(request: SyncRequest, caller: Caller, reason: str) -> None:
     """Puts a sync that could not be queued in the history, as cancelled."""
-    if not _accepted_before(request, caller):
-        run = _new_run(request)
-        run.trigger, run.status, run.message = caller.trigger, Status.CANCELLED, reason
-        run.finished_at = timezone.now()
-        run.save()
-        _index_regions(run, request)
+    _record_unqueued(request, caller, Status.CANCELLED, reason)
+
+
+def record_refused(request: SyncRequest, caller: Caller, error: queue.Forbidden) -> None:
+    """Nobody is there to read the error, so it becomes a failed sync, with its notices."""
+    if run := _record_unqueued(request, caller, Status.FAILED, f"{REFUSED} {error}"):
+        job_for(run).on_finished(concluded=False)
+
+
+def _record_unqueued(
+    request: SyncRequest, caller: Caller, status: Status, message: str
+) -> TaskRun | None:
+    if _accepted_before(request, caller):
+        return None
+    run = _new_run(request)
+    run.trigger, run.status, run.message = caller.trigger, status, message
+    run.finished_at = timezone.now()
+    run.save()
+    _index_regions(run, request)
+    return run
 
 
 def _check(request: SyncRequest, caller: Caller) -> None:
     caller.require("syncs.start_sync", VERBS[request.mode])
     request.check_route()
+    check_request(request, Access.of(caller, request))
 
 
 def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
@@ -79,9 +97,14 @@ def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
         previews = TaskRun.objects.filter(kind=request.mode, actor=caller.user.username)
         keyed = previews.filter(request__taskid=request.taskid)
     run = keyed.filter(actor_id=caller.user.pk).first()
-    if run and SyncRequest.of(run).route_keys != request.route_keys:
+    if run and _identity(SyncRequest.of(run)) != _identity(request):
         raise queue.KeyReused(f"That key already belongs to run {run.pk}, {run.title}.")
     return run
+
+
+def _identity(request: SyncRequest) -> object:
+    """What a key stands for. A plan is the same plan after an edit."""
+    return request.plan.id if request.plan else request.route_keys
 
 
 def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:
@@ -161,5 +184,6 @@ def _sync_fields(request: SyncRequest) -> dict[str, Any]:
 
 def _index_regions(run: TaskRun, request: SyncRequest) -> None:
     if isinstance(run, SyncRun):
-        names = {each.region for each in request.endpoints}
-        RunRegion.objects.bulk_create(RunRegion(run=run, name=name) for name in names)
+        written = {request.source.region: ""} | {name: name for name in request.destination_regions}
+        rows = (RunRegion(run=run, name=name, written=each) for name, each in written.items())
+        RunRegion.objects.bulk_create(rows)

@@ -41,6 +41,10 @@ class RegistryClient:
             self.push(repository, None, child)
         for blob in image.blobs:
             self._push_blob(repository, blob)
+        return self.tag(repository, tag, image)
+
+    def tag(self, repository, tag, image):
+        """Store the manifest alone."""
         path = f"manifests/{tag or image.digest}"
         self._call("PUT", repository, path, {201}, image.data, image.media_type)
         return image
@@ -48,11 +52,13 @@ class RegistryClient:
     def attach(self, repository, artifact):
         """Push an artifact and list it under its subject's `sha256-<hex>` tag."""
         self.push(repository, None, artifact)
-        subject = artifact.document["subject"]["digest"]
-        entries = [*self._referrer_entries(repository, subject), artifact.entry]
+        self.list_referrer(repository, artifact.document["subject"]["digest"], artifact.entry)
+        return artifact
+
+    def list_referrer(self, repository, subject, entry):
+        entries = [*self._referrer_entries(repository, subject), entry]
         listing = json.dumps(images.index([]).document | {"manifests": entries}).encode()
         self.push(repository, subject.replace(":", "-"), images.Image(listing, images.OCI_INDEX))
-        return artifact
 
     def referrers(self, repository, digest):
         """The digests listed under the `sha256-<hex>` tag of this one."""
@@ -67,6 +73,9 @@ class RegistryClient:
         """The parsed manifest under a tag or digest, or None."""
         reply = self._call("GET", repository, f"manifests/{reference}", {200, 404})
         return json.loads(reply.body) if reply.status == 200 else None
+
+    def blob(self, repository, digest):
+        return self._call("GET", repository, f"blobs/{digest}", {200}).body
 
     def tags(self, repository):
         """The sorted tags of a repository; none if it does not exist."""
@@ -86,12 +95,22 @@ class RegistryClient:
         found = images.digest_of(reply.body)
         assert found == digest, f"{repository}:{tag} is {found}, not {digest}"
         document = json.loads(reply.body)
+        blobs = [document.get("config"), *document.get("layers", [])]
         for child in document.get("manifests", []):
-            self.assert_whole(repository, child["digest"], child["digest"])
-        for blob in [document.get("config"), *document.get("layers", [])]:
+            if child["mediaType"] in images.MANIFEST_TYPES:
+                self.assert_whole(repository, child["digest"], child["digest"])
+            else:
+                blobs.append(child)
+        for blob in blobs:
             if blob and not blob.get("urls"):  # foreign layers live elsewhere
                 # The registry checked the bytes against the digest when it took them.
                 self._call("HEAD", repository, f"blobs/{blob['digest']}", {200})
+
+    def send(self, method, path, body, headers):
+        with self._lock:
+            self._connection.request(method, path, body, headers)
+            response = self._connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
 
     def _referrer_entries(self, repository, digest):
         listing = self.manifest(repository, digest.replace(":", "-"))
@@ -104,9 +123,8 @@ class RegistryClient:
         if reply.status == 202:
             upload = urlsplit(reply.headers["Location"])
             path = upload.path.removeprefix(f"/v2/{repository}/")
-            self._call(
-                "PUT", repository, f"{path}?{upload.query}&digest={blob.digest}", {201}, blob.data
-            )
+            query = f"{upload.query}&digest={blob.digest}".lstrip("&")
+            self._call("PUT", repository, f"{path}?{query}", {201}, blob.data)
         self._blob_homes[blob.digest] = repository
 
     def _call(self, method, repository, path, expected, body=None, kind=None, mount_from=None):
@@ -116,10 +134,7 @@ class RegistryClient:
             "User-Agent": USER_AGENT,
             **self._authorize({repository, mount_from or repository}),
         }
-        with self._lock:
-            self._connection.request(method, f"/v2/{repository}/{path}", body, headers)
-            response = self._connection.getresponse()
-            reply = Reply(response.status, response.headers, response.read())
+        reply = self.send(method, f"/v2/{repository}/{path}", body, headers)
         assert reply.status in expected, (
             f"{method} {repository}/{path} gave {reply.status}: {reply.body.decode()}"
         )

@@ -1,10 +1,11 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from portal.server.startup import prepare_database
-from syncs.config.apply import Changes, apply
+from syncs.config.apply import Change, Changes, apply
 from syncs.config.importing import Conversion
 from tool import config as syncer_files
 from tool.errors import ConfigError
@@ -39,10 +40,10 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, yes: bool, dry_run: bool, **options: Any) -> None:
         try:
-            conversion = _convert(**options)
+            conversion = _convert(self.stdout.write, **options)
             changes = apply(conversion.document, Path(), dry_run=True)
             self._show(changes, conversion)
-            if all(action == "keep" for action in changes.values()):
+            if all(change.action == "keep" for change in changes.values()):
                 self.stdout.write("There is nothing to change.")
             elif dry_run:
                 self.stdout.write("Dry run: nothing was changed.")
@@ -55,8 +56,8 @@ class Command(BaseCommand):
             raise CommandError(f"{error}\nNothing was changed.") from None
 
     def _show(self, changes: Changes, conversion: Conversion) -> None:
-        for subject, action in (dict.fromkeys(conversion.kept, "keep") | changes).items():
-            self.stdout.write(f"{action:7}{subject}")
+        for subject, change in (dict.fromkeys(conversion.kept, Change()) | changes).items():
+            self.stdout.write(f"{change.action:7}{subject}")
             for note in conversion.notes.get(subject, []):
                 self.stdout.write(f"{'':9}{note}")
 
@@ -69,11 +70,17 @@ class Command(BaseCommand):
 
 
 def _convert(
-    config: str, auth: str, images: str, region: list[str], plain_http: list[str], **options: Any
+    warn: Callable[[str], None],
+    config: str,
+    auth: str,
+    images: str,
+    region: list[str],
+    plain_http: list[str],
+    **options: Any,
 ) -> Conversion:
     if bool(config) == bool(auth or images):
         raise ConfigError("Give --config, or else --auth and --images.")
-    job = JobSpec.parse(syncer_files.read(config=config, auth=auth, images=images))
+    job = JobSpec.parse(syncer_files.read(config=config, auth=auth, images=images, warn=warn))
     if not (job.registries or job.rules or job.images):
         raise ConfigError("The files name no registry and no image.")
     pairs = [text.partition("=") for text in region]

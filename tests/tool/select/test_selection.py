@@ -34,6 +34,29 @@ def test_tags(selection, chosen):
     assert select(TAGS, **selection) == chosen
 
 
+FLAVOURS = ["4.6-slim", "4.7-slim", "4.8-slim", "4.8", "4.9-rc1-slim", "4.9-rc9", "4.9-rc10"]
+BUILDS = ["1.1.0_b1", "1.3.0_b7", "v1.3.0", "1.4.0-rc.1_b8", "2024_01_31"]
+REVISIONS = ["1.2.3-debian-12-r9", "1.2.3-debian-12-r10", "1.2.2-debian-12-r30"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "selection", "chosen"),
+    [
+        (FLAVOURS, {"globs": ["*-slim"], "versions": ">=4.7"}, {"4.7-slim", "4.8-slim"}),
+        (FLAVOURS, {"regex": "slim$", "versions": "4.7.x"}, {"4.7-slim"}),
+        (FLAVOURS, {"globs": ["*-slim"], "highest": 1}, {"4.8-slim"}),
+        (FLAVOURS, {"globs": ["*-slim", "4.?"], "versions": ">4.7"}, {"4.8-slim", "4.8"}),
+        (FLAVOURS, {"globs": ["4.*"], "versions": ">=4.7"}, {"4.8"}),
+        (FLAVOURS, {"globs": ["*-rc*"], "versions": ">=4", "highest": 1}, {"4.9-rc10"}),
+        (BUILDS, {"versions": ">=1.2"}, {"1.3.0_b7", "v1.3.0"}),
+        (BUILDS, {"highest": 1}, {"1.3.0_b7", "v1.3.0"}),
+        (REVISIONS, {"globs": ["*-debian-*"], "highest": 1}, {"1.2.3-debian-12-r10"}),
+    ],
+)
+def test_versions_as_people_tag_them(tags, selection, chosen):
+    assert select(tags, **selection) == chosen
+
+
 @pytest.mark.parametrize(
     ("key", "value"),
     [
@@ -71,6 +94,7 @@ def test_repositories_under_a_prefix_and_what_a_preview_leaves_out(source, targe
         "2 repositories not matching: api-test, db",
         "1 tag not matching: v2",
         "1 tag not matching: v0",
+        "1 tag not there: v1",
     }
 
 
@@ -98,7 +122,9 @@ class TestPlatforms:
             source.push("app", tag, each)
         run = mirror(source, target, platforms=["linux/amd64"]).succeeded()
         assert target.tagged["app"] == {tag: each.digest for tag, each in kept.items()}
-        assert any("not built for linux/amd64: other" in log["text"] for log in run.of("log"))
+        assert any(
+            "not built for linux/amd64: other" in each["text"] for each in run.of("left_out")
+        )
 
     def test_a_nested_index_is_narrowed_too(self, source, target):
         amd, arm = image("n"), image("n", platform="linux/arm64")

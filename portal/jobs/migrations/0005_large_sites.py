@@ -4,7 +4,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("django_q", "0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more"),
-        ("jobs", "0003_remove_taskrun_key"),
+        ("jobs", "0004_teams_and_rules"),
     ]
 
     operations = [

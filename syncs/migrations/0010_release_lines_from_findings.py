@@ -29,5 +29,5 @@ def summarise(apps, schema_editor):
 
 class Migration(migrations.Migration):
     atomic = False
-    dependencies = [("syncs", "0005_large_sites")]
+    dependencies = [("syncs", "0009_large_sites")]
     operations = [migrations.RunPython(summarise, migrations.RunPython.noop)]

@@ -4,8 +4,8 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("jobs", "0004_large_sites"),
-        ("syncs", "0004_inventory_from_history"),
+        ("jobs", "0005_large_sites"),
+        ("syncs", "0008_teams_and_rules"),
     ]
 
     operations = [
