@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections import deque
+from math import inf
 from typing import NamedTuple
 
 import uvloop
@@ -20,6 +21,14 @@ QUEUE_SECONDS = 0.02  # a sender waits once the link has this much to send
 SMALL = 16_384  # a message up to this size passes the queue, as under fair queueing
 
 
+class Link(NamedTuple):
+    round_trip: float = 0.06  # seconds
+    bandwidth: float = 50_000_000  # bytes a second, each way
+    connection_rate: float = inf  # the same for one connection, as under packet loss
+    cut_after: float = inf  # each connection is cut once it has carried so many bytes one way
+    stall_at: float = inf  # the connection that carries this byte of the link goes silent
+
+
 class Traffic(NamedTuple):
     up: int  # bytes towards the servers
     down: int
@@ -27,10 +36,10 @@ class Traffic(NamedTuple):
 
 
 class Relay:
-    """A context manager. `round_trip` is in seconds, `bandwidth` in bytes a second each way."""
+    """A context manager. It takes the fields of `Link`."""
 
-    def __init__(self, round_trip=0.06, bandwidth=50_000_000):
-        self._command = [sys.executable, "-P", __file__, str(round_trip), str(bandwidth)]
+    def __init__(self, *arguments, **options):
+        self._command = [sys.executable, "-P", __file__, json.dumps(Link(*arguments, **options))]
         self._ports = {}
 
     def __enter__(self):
@@ -61,16 +70,16 @@ class Relay:
 class _Lane:
     """One direction of the link, shared by all connections."""
 
-    def __init__(self, delay, bandwidth):
-        self.delay, self.bandwidth = delay, bandwidth
+    def __init__(self, link):
+        self.link, self.delay = link, link.round_trip / 2
         self.carried = 0
         self.busy_until = 0.0
 
     def book(self, size, earliest):
         """Take the link's time for `size` bytes, and return when the last of them has left."""
         self.carried += size
-        duration = size / self.bandwidth
-        self.busy_until = max(self.busy_until, time.monotonic()) + duration
+        self.busy_until = max(self.busy_until, time.monotonic()) + size / self.link.bandwidth
+        duration = size / min(self.link.bandwidth, self.link.connection_rate)
         return max(earliest + duration, 0 if size <= SMALL else self.busy_until)
 
 
@@ -82,16 +91,21 @@ class _End(asyncio.Protocol):
         self.sent_at = opens_at
         self.peer = self.transport = None
         self.travelling = deque()  # of (arrival, bytes); no bytes stand for the end
-        self.travelling_bytes = 0
-        self.waiting = self.full = False
+        self.travelling_bytes = self.carried = 0
+        self.waiting = self.full = self.silent = False
 
     def connection_made(self, transport):
         self.transport = transport
 
     def data_received(self, data):
-        now = time.monotonic()
-        self.sent_at = self.lane.book(len(data), max(now, self.sent_at))
-        self._send(data)
+        now, lane = time.monotonic(), self.lane
+        self.silent |= lane.carried <= lane.link.stall_at < lane.carried + len(data)
+        self.sent_at = lane.book(len(data), max(now, self.sent_at))
+        self.carried += len(data)
+        if not self.silent:
+            self._send(data)
+        if self.carried >= lane.link.cut_after:
+            self.transport.abort()
         if self.sent_at - now > QUEUE_SECONDS and len(data) > SMALL:
             self.waiting = True
             _call_at(self.sent_at - QUEUE_SECONDS / 2, self._stop_waiting)
@@ -135,7 +149,7 @@ class _End(asyncio.Protocol):
     def _regulate(self):
         if self.transport.is_closing():
             return
-        if self.waiting or self.peer.full or self.travelling_bytes > WINDOW:
+        if self.waiting or self.silent or self.peer.full or self.travelling_bytes > WINDOW:
             self.transport.pause_reading()
         else:
             self.transport.resume_reading()
@@ -145,10 +159,10 @@ def _call_at(moment, callback):
     asyncio.get_running_loop().call_later(moment - time.monotonic(), callback)
 
 
-class _Link:
-    def __init__(self, round_trip, bandwidth):
-        self.round_trip = round_trip
-        self.up, self.down = (_Lane(round_trip / 2, bandwidth) for _ in range(2))
+class _Server:
+    def __init__(self, link):
+        self.round_trip = link.round_trip
+        self.up, self.down = _Lane(link), _Lane(link)
         self.connections = 0
 
     async def answer_questions(self):
@@ -187,4 +201,4 @@ async def _adopt(connection, end):
 
 
 if __name__ == "__main__":
-    uvloop.run(_Link(*map(float, sys.argv[1:])).answer_questions())
+    uvloop.run(_Server(Link(*json.loads(sys.argv[1]))).answer_questions())

@@ -181,8 +181,12 @@ class FaultyRegistry(RegistryClient):
     def _blobs(self, call, name, digest, body):
         if digest not in self.blobs[name]:
             return error(404, "BLOB_UNKNOWN")
-        start = int(call.headers.get("Range", "bytes=0-")[6:-1])
-        return Reply(206 if start else 200, self.blobs[name][digest][start:])
+        data = self.blobs[name][digest]
+        if not (asked := re.fullmatch(r"bytes=(\d+)-(\d*)", call.headers.get("Range", ""))):
+            return Reply(200, data)
+        first, last = int(asked[1]), int(asked[2] or len(data) - 1)
+        span = {"Content-Range": f"bytes {first}-{last}/{len(data)}"}
+        return Reply(206, data[first : last + 1], span)
 
     def _blobs_uploads(self, call, name, session, body):
         if call.command == "POST":

@@ -11,8 +11,9 @@ MAX_VALUES = 1_000_000  # aliases can expand a tiny file to billions of values
 
 def parse(text: str, name: str) -> Any:
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
-        return root and _Reader().read(root)
+        if root := yaml.compose(text, yaml.SafeLoader):
+            _count_values(root, {})
+        return root and _read(root)
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a password.
         mark = error.problem_mark
@@ -29,43 +30,44 @@ def parse(text: str, name: str) -> Any:
         raise ConfigError(f"{name} is nested too deeply.") from None
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self._values = 0
+def _count_values(node: yaml.Node, counted: dict[yaml.Node, int]) -> int:
+    """Counts what the aliases would expand to, without expanding them."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1
+    if node not in counted:
+        is_mapping = isinstance(node, yaml.MappingNode)
+        values = [value for _, value in node.value] if is_mapping else node.value
+        counted[node] = 1 + sum(_count_values(value, counted) for value in values)
+    if counted[node] > MAX_VALUES:
+        raise _problem(node, f"the file has more than {MAX_VALUES:,} values")
+    return counted[node]
 
-    def read(self, node: yaml.Node) -> Any:
-        self._values += 1
-        if self._values > MAX_VALUES:
-            raise _problem(node, f"the file has more than {MAX_VALUES:,} values")
-        if node.tag.startswith("!"):
-            raise _problem(node, "a value that starts with ! needs quotes")
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.read(item) for item in node.value]
-        return None if node.tag.endswith(":null") else node.value
 
-    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise _problem(key, "a key must be text; put it in quotes")
-            if key.tag.endswith(":merge"):
-                merged = self._merged(value) | merged
-            elif key.value in own:
-                raise _problem(key, f"the key {key.value!r} is there twice; keep one")
-            else:
-                own[key.value] = self.read(value)
-        return merged | own
+def _read(node: yaml.Node) -> Any:
+    if node.tag.startswith("!"):
+        raise _problem(node, "a value that starts with ! needs quotes")
+    if isinstance(node, yaml.MappingNode):
+        return _mapping(node)
+    if isinstance(node, yaml.SequenceNode):
+        return [_read(item) for item in node.value]
+    return None if node.tag.endswith(":null") else node.value
 
-    def _merged(self, node: yaml.Node) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        for part in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-            if not isinstance(part, yaml.MappingNode):
-                raise _problem(part, "<< takes a mapping")
-            merged = self._mapping(part) | merged
-        return merged
+
+def _mapping(node: yaml.Node) -> dict[str, Any]:
+    if not isinstance(node, yaml.MappingNode):
+        raise _problem(node, "<< takes a mapping")
+    own: dict[str, Any] = {}
+    parts = [own]  # an earlier one wins
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _problem(key, "a key must be text; put it in quotes")
+        if key.tag.endswith(":merge"):
+            parts += map(_mapping, value.value if isinstance(value, yaml.SequenceNode) else [value])
+        elif key.value in own:
+            raise _problem(key, f"the key {key.value!r} is there twice; keep one")
+        else:
+            own[key.value] = _read(value)
+    return {key: value for part in reversed(parts) for key, value in part.items()}
 
 
 def _problem(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:

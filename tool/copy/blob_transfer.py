@@ -12,6 +12,7 @@ from tool.stores.base import Repository, Upload
 from tool.tasks import gather_all
 
 MIN_SIZE_FOR_HEAD = 1_500_000  # a blob this large is always checked for before it is uploaded
+MIN_SIZE_FOR_RESUMING = 2**20  # less is sent again sooner than the target is asked for it
 
 
 class BlobTransfer:
@@ -23,6 +24,7 @@ class BlobTransfer:
         self.target = target
         self._buffer = buffer
         self._subscription: Subscription | None = None
+        self._previous: Subscription | None = None  # that of the attempt that failed
         self._upload: Upload | None = None  # left open by a mount that did not happen
         self._asked = False
         self._streamed = 0
@@ -46,18 +48,23 @@ class BlobTransfer:
     async def send(self, totals: Totals) -> bool:
         """Uploads the blob, with retries. Returns False if it turns out to be there already."""
         attempts = Attempts(self.target.store.retries)
-        while upload := await self._open_upload():
-            self._upload = None  # a failed upload is not resumed: a retry opens another
-            try:
-                await upload.send(self._counted(self.subscribe(), totals))
-                return True
-            except TransientError as error:
-                await self._unsubscribe()
-                await attempts.failed(error)
-            finally:
-                totals.bytes_streamed -= self._streamed
-                self._streamed = 0
-        return False
+        upload: Upload | None = None
+        try:
+            while True:
+                try:
+                    offset = await self._resume(upload) if upload else 0
+                    attempts.reached(offset)
+                    if not (upload := upload if offset else await self._open_upload()):
+                        return False
+                    self._upload = None
+                    self._set_streamed(offset, totals)
+                    await upload.send(self._chunks_from(offset, totals))
+                    return True
+                except TransientError as error:
+                    await self._unsubscribe()
+                    await attempts.failed(error)
+        finally:
+            self._set_streamed(0, totals)
 
     async def aclose(self) -> None:
         await self._unsubscribe()
@@ -71,15 +78,37 @@ class BlobTransfer:
             found.append(self.is_present())
         return None if any(await gather_all(found)) else self._upload
 
-    async def _counted(self, chunks: AsyncIterator[bytes], totals: Totals) -> AsyncGenerator[bytes]:
+    async def _resume(self, upload: Upload) -> int:
+        """Subscribes to what the target lacks of a failed upload, and returns where that begins."""
+        if not self._previous or self._streamed < MIN_SIZE_FOR_RESUMING:
+            return 0
+        sent = max(self._streamed, self._previous.shared.download.offset)
+        if not 0 < (offset := await upload.resume()) <= sent:
+            return 0
+        self._subscription = self._previous.again_from(offset)
+        return offset
+
+    def _chunks_from(self, offset: int, totals: Totals) -> AsyncGenerator[bytes]:
+        subscription = self.subscribe()
+        skip = offset - subscription.shared.download.offset if offset else 0
+        return self._counted(subscription, skip, totals)
+
+    async def _counted(
+        self, chunks: AsyncIterator[bytes], skip: int, totals: Totals
+    ) -> AsyncGenerator[bytes]:
         async for chunk in chunks:
-            yield chunk
-            self._streamed += len(chunk)
-            totals.bytes_streamed += len(chunk)
+            if skip < len(chunk):
+                yield chunk[skip:]
+                self._set_streamed(self._streamed + len(chunk) - skip, totals)
+            skip = max(0, skip - len(chunk))
+
+    def _set_streamed(self, size: int, totals: Totals) -> None:
+        totals.bytes_streamed += size - self._streamed
+        self._streamed = size
 
     async def _unsubscribe(self) -> None:
         if subscription := self._subscription:
-            self._subscription = None
+            self._subscription, self._previous = None, subscription
             await subscription.close()
 
     async def _cancel_upload(self) -> None:

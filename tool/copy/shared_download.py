@@ -83,8 +83,13 @@ class Subscription:
         self.shared.subscriptions.discard(self)
         if not self.started:
             self._drop_chunks()
-        self.shared = SharedDownload(download.fork() if self.started else Download(download.blob))
+        self.shared = SharedDownload(download.fork(download.offset if self.started else 0))
         self.shared.subscriptions.add(self)
+
+    def again_from(self, offset: int) -> "Subscription":
+        """Returns a subscription to a download of its own, which begins at or before the offset."""
+        shared = SharedDownload(self.shared.download.fork(offset))
+        return Subscription(self.source, shared, self.buffer)
 
     async def close(self) -> None:
         self._drop_chunks()

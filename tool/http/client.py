@@ -54,6 +54,7 @@ class Client:
         self._root = api_root(host, settings.plain_http)
         self._expected = 0
         self._warned = False
+        self._storage_urls: dict[Url, Url] = {}  # to which requests for ranges were redirected
         self._discovery = spawn(retries.run(self._discover))
         if not settings.insecure:  # with `insecure`, the scheme is not known yet
             spawn(self._open_connections())
@@ -80,17 +81,24 @@ class Client:
         except ToolError as error:
             raise self.with_context(error, request) from None
 
-    async def download(self, request: Request, offset: int) -> AsyncGenerator[bytes]:
-        """Yields a body from an offset, even if the server ignores Range. It does not retry."""
-        headers = {"Range": f"bytes={offset}-"} if offset else {}
+    async def download(self, request: Request, offset: int, end: int = 0) -> AsyncGenerator[bytes]:
+        """Yields a body from an offset, even if the server ignores Range. It does not retry.
+
+        With an `end`, it raises unless the server sends just that range.
+        """
+        headers = {"Range": f"bytes={offset}-{end - 1 if end else ''}"} if offset or end else {}
         request = request._replace(headers=headers, urgent=True)  # an upload is waiting for it
         limiter = self.limits.download_limiter
         try:
             async with limiter.slot(request):
-                with await self._open(request, limiter) as response:
+                opening = self._open_range(request) if end else self._open(request, limiter)
+                with await opening as response:
                     skip = 0 if response.status == 206 else offset
                     async for chunk in self.limits.bandwidth.pace(response.chunks):
                         if skip < len(chunk):
+                            offset += len(chunk) - skip
+                            if end and offset > end:
+                                raise StoreError("The range is longer than was asked for.")
                             yield chunk[skip:]
                         skip = max(0, skip - len(chunk))
         except ToolError as error:
@@ -162,6 +170,25 @@ class Client:
         limiter.succeeded(response.seconds, self._transport.multiplexes(self._root))
         return response
 
+    async def _open_range(self, request: Request) -> Response:
+        """Goes straight to the storage that the registry last named, until that link expires."""
+        if url := self._storage_urls.get(request.url):
+            if _is_range(
+                response := await self._transport.send(request._replace(url=url)), request
+            ):
+                return response
+            with response:
+                self._storage_urls.pop(request.url, None)
+                if response.status >= 300:
+                    await response.read()  # so that its connection can be used again
+        response = await self._open(request, self.limits.download_limiter)
+        if not _is_range(response, request):
+            with response:
+                raise StoreError("The registry does not serve ranges.")
+        if response.url.origin != self._root.origin:
+            self._storage_urls[request.url] = response.url
+        return response
+
     async def _send_authenticated(self, request: Request) -> Response:
         for _ in range(MAX_SIGN_INS):
             header, token = await self._authorization(request)
@@ -227,3 +254,8 @@ class Client:
             self.retries.emit(
                 Log(f"{self.host} limits requests ({error}): slowing down.", "warning")
             )
+
+
+def _is_range(response: Response, request: Request) -> bool:
+    asked = request.headers["Range"].replace("=", " ")
+    return response.status == 206 and response.header("Content-Range").startswith(f"{asked}/")

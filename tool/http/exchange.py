@@ -14,6 +14,7 @@ from tool.units import format_duration
 
 READ_AHEAD = 2**20
 BUFFER_SIZE = 2**19
+MIN_REPLY_RATE = 2000  # bytes a second after the idle timeout, for all but a large blob
 
 
 class Exchange:
@@ -28,6 +29,7 @@ class Exchange:
         self._held = 0
         self._unsent = memoryview(b"")
         self._paused = False
+        self._seconds_left = idle  # for the body
         self._change: asyncio.Future[None] | None = None
         curl.setopt(pycurl.HEADERFUNCTION, self._heads.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
@@ -55,6 +57,8 @@ class Exchange:
             self._raise_failure()
         # Skip the headers of a proxy's response and of 1xx responses, which come first.
         head = b"".join(self._heads).rpartition(b"\nHTTP/")[2].decode(errors="replace")
+        if self._request.large and self._request.method == "GET" and status < 300:
+            self._seconds_left = float("inf")
         seconds = time.monotonic() - started - self._curl.getinfo(pycurl.PRETRANSFER_TIME)
         return Response(self._request.url, status, head, self, seconds)
 
@@ -66,10 +70,14 @@ class Exchange:
         return self
 
     async def __anext__(self) -> bytes:
+        began = time.monotonic()
         await self._until(self._has_answer, self._idle)
         if not self._received:
             self._raise_failure()
             raise StopAsyncIteration
+        self._seconds_left += self._held / MIN_REPLY_RATE - (time.monotonic() - began)
+        if self._seconds_left < 0 and not self._transfer.done():
+            raise TransientError("Timed out: the answer arrives too slowly.")
         chunk, self._received, self._held = b"".join(self._received), [], 0
         self._resume()
         return chunk

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from tool.errors import StoreError, ThrottledError
 from tool.http.messages import Request
+from tool.http.range_limit import RangeLimit, RangeMemory
 from tool.protocol.spec import RegistrySettings
 from tool.units import format_duration
 
@@ -34,7 +35,7 @@ class Limiter:
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._urgent: deque[asyncio.Future[None]] = deque()
-        self._quickest = float("inf")
+        self.latency = float("inf")  # of the quickest response
         self._answers = 0
         self._resume_at = float("-inf")
         self._pauses = 0  # in a row, with no success between
@@ -72,9 +73,9 @@ class Limiter:
     def succeeded(self, seconds: float, multiplexed: bool) -> None:
         self._pauses = 0
         # Use the quickest response: slower ones also measure the load that we cause.
-        self._quickest, self._answers = min(self._quickest, seconds), self._answers + 1
+        self.latency, self._answers = min(self.latency, seconds), self._answers + 1
         if self._answers >= MIN_LATENCY_SAMPLES:
-            self.adapt(self._quickest, multiplexed)
+            self.adapt(self.latency, multiplexed)
         if self.limit < self._ceiling and time.monotonic() > self._resume_at + QUIET_SECONDS:
             self.limit += 1
 
@@ -123,6 +124,9 @@ class Bandwidth:
         self.rate = rate
         self._free_at = 0.0
 
+    def is_used_up_by(self, rate: float) -> bool:
+        return bool(self.rate and rate > 0.8 * self.rate)
+
     def pace(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         return self._paced(chunks, self.rate) if self.rate else chunks
 
@@ -140,7 +144,10 @@ class Bandwidth:
 class HostLimits:
     """The limits on one host, shared by all the users that a job has there."""
 
-    def __init__(self, settings: RegistrySettings, hosts: int, written_to: bool) -> None:
+    def __init__(
+        self, settings: RegistrySettings, hosts: int, written_to: bool, memory: RangeMemory
+    ) -> None:
+        self.ranges = RangeLimit(memory)
         self.bandwidth = Bandwidth(settings.bandwidth)
         self.limiter = Limiter(settings.connections, hosts)
         # Downloads need their own limiter, because an upload holds its slot while it waits for its

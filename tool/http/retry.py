@@ -14,6 +14,7 @@ T = TypeVar("T")
 FIRST_PAUSE = 0.4
 MAX_PAUSE = 20
 MAX_REFUSALS = 10
+MIN_PROGRESS = 2**18  # bytes
 
 
 class Retries(NamedTuple):
@@ -34,7 +35,12 @@ class Attempts:
 
     def __init__(self, retries: Retries) -> None:
         self._retries = retries
-        self._failures = self._refusals = 0
+        self._failures = self._refusals = self._furthest = 0
+
+    def reached(self, offset: int) -> None:
+        """A transfer that has got further than before starts its count again."""
+        if offset >= self._furthest + MIN_PROGRESS:
+            self._failures, self._refusals, self._furthest = 0, 0, offset
 
     async def failed(self, error: TransientError) -> None:
         """Sleeps before the next attempt, or raises GaveUpError, which is never retried."""

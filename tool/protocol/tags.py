@@ -1,5 +1,7 @@
 """Selects tags by name: lists, globs, regular expressions and version ranges."""
 
+import math
+import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
@@ -9,6 +11,8 @@ from tool.oci.reference import check_tag
 from tool.protocol.fields import Fields
 
 REGEX_SECONDS = 1.0
+MAX_REGEX_LENGTH = 10_000
+MAX_REGEX_SIZE = 300_000  # its length with the repeats written out, as compiling does
 
 LeaveOut = Callable[[list[str], str], None]
 """Called with the tags that were not selected, and the reason."""
@@ -101,6 +105,10 @@ class TagSelection(NamedTuple):
 def _search(pattern: str, tags: list[str]) -> list[str]:
     import regex
 
+    if len(pattern) > MAX_REGEX_LENGTH:
+        raise ConfigError(f"An expression has at most {MAX_REGEX_LENGTH:,} characters.", "regex")
+    if _expanded_size(pattern) > MAX_REGEX_SIZE:
+        raise ConfigError(f"The expression {pattern!r} repeats too much. Simplify it.", "regex")
     try:
         compiled = regex.compile(pattern)
         return [tag for tag in tags if compiled.search(tag, timeout=REGEX_SECONDS)]
@@ -108,3 +116,15 @@ def _search(pattern: str, tags: list[str]) -> list[str]:
         raise ConfigError(f"{pattern!r} is not a regular expression: {error}.", "regex") from None
     except TimeoutError:
         raise SelectionError(f"The expression {pattern!r} takes too long. Simplify it.") from None
+
+
+def _expanded_size(pattern: str) -> int:
+    """An upper bound that needs no parser: it takes all repeated groups to be nested."""
+    of_groups, of_characters = [1], [0]
+    # In verbose mode, spaces and comments may come before a count and among its digits.
+    for repeat in re.finditer(r"\+|\{(?=((?:[0-9\s]|#.*)*))", pattern):
+        digits = re.sub("[^0-9]", "", repeat[1] or "1").lstrip("0")
+        copies = int(digits[:9] or 0) + 1
+        before = pattern[repeat.start() - 1]
+        (of_groups if before == ")" or before.isspace() else of_characters).append(copies)
+    return math.prod(of_groups) * (len(pattern) + sum(of_characters))

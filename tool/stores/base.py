@@ -21,9 +21,13 @@ class TagRead(NamedTuple):
 
 
 class Upload(Protocol):
-    """An upload that has been opened, and can be tried once."""
+    """An upload that has been opened."""
 
-    async def send(self, chunks: AsyncIterator[bytes]) -> None: ...
+    async def send(self, chunks: AsyncIterator[bytes]) -> None:
+        """Sends the blob, or what follows the offset that `resume` returned."""
+
+    async def resume(self) -> int:
+        """After a failure, returns how many bytes the store has kept. With 0, open another."""
 
     async def cancel(self) -> None: ...
 

@@ -1,6 +1,5 @@
 """Downloads a blob, resumes after failures, and checks its digest before the last chunk."""
 
-import copy
 from collections.abc import AsyncGenerator
 
 from tool.errors import ContentError, TransientError
@@ -8,7 +7,8 @@ from tool.http.retry import Attempts
 from tool.oci.manifest import Descriptor, Hasher
 from tool.stores.base import Repository
 
-PROGRESS_RESETS_RETRIES = 2**18  # after this many more bytes, the retry count starts again
+MIN_CHECKPOINT_GAP = 2**20
+MAX_CHECKPOINTS = 1000
 
 
 class Download:
@@ -17,9 +17,10 @@ class Download:
         self.offset = 0
         self.finished = False
         self._hash = Hasher(blob.digest)
+        self._checkpoints = [(0, self._hash.copy())]  # offsets, each with the hash up to there
+        self._checkpoint_gap = max(MIN_CHECKPOINT_GAP, blob.size // MAX_CHECKPOINTS)
         self._chunks: AsyncGenerator[bytes] | None = None
         self._attempts: Attempts | None = None
-        self._failed_at = 0
 
     async def read(self, source: Repository) -> bytes:
         """The next bytes, from any repository that has the blob."""
@@ -31,12 +32,16 @@ class Download:
         if self.offset >= self.blob.size:
             self._verify(source)
             self.finished = True
+        elif self.offset >= self._checkpoints[-1][0] + self._checkpoint_gap:
+            self._checkpoints.append((self.offset, self._hash.copy()))
         return chunk
 
-    def fork(self) -> "Download":
-        """Returns an independent download that continues from the same offset."""
-        other = copy.copy(self)
-        other._hash, other._chunks, other._attempts = self._hash.copy(), None, None
+    def fork(self, offset: int) -> "Download":
+        """Returns an independent download from this offset, or from the checkpoint before it."""
+        other = Download(self.blob)
+        known = [*self._checkpoints, (self.offset, self._hash.copy())]
+        other._checkpoints = [each for each in known if each[0] <= offset]
+        other.offset, other._hash = other._checkpoints[-1][0], other._checkpoints[-1][1].copy()
         return other
 
     async def close(self) -> None:
@@ -57,8 +62,8 @@ class Download:
                     f"of {self.blob.digest}."
                 )
             except TransientError as error:
-                if not self._attempts or self.offset - self._failed_at >= PROGRESS_RESETS_RETRIES:
-                    self._attempts, self._failed_at = Attempts(source.store.retries), self.offset
+                self._attempts = self._attempts or Attempts(source.store.retries)
+                self._attempts.reached(self.offset)
                 await self._attempts.failed(error)
 
     def _verify(self, source: Repository) -> None:

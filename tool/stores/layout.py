@@ -148,6 +148,9 @@ class _FileUpload:
             file.flush()
             await asyncio.to_thread(os.fsync, file.fileno())
 
+    async def resume(self) -> int:
+        return 0
+
     async def cancel(self) -> None:
         """Nothing is on disk until it is sent."""
 

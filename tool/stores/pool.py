@@ -4,6 +4,7 @@ from tool.cache import Cache
 from tool.http.client import Client
 from tool.http.limits import HostLimits
 from tool.http.preconnect import Preconnector
+from tool.http.range_limit import RangeMemory
 from tool.http.retry import Retries
 from tool.http.transport import Transport
 from tool.oci.reference import Location
@@ -24,6 +25,7 @@ class StorePool:
         self._stores: dict[tuple[str, RegistrySettings], Store] = {}
         self._repositories: dict[Location, Repository] = {}
         self._limits: dict[str, HostLimits] = {}
+        self._range_memory = RangeMemory()
         self._written = {location.host for location in job.destinations()}
 
     def store(self, location: Location) -> Store:
@@ -46,7 +48,8 @@ class StorePool:
 
             return LayoutStore(host, settings, self._retries)
         if host not in self._limits:
-            self._limits[host] = HostLimits(settings, len(self._written) + 1, host in self._written)
+            hosts, written_to = len(self._written) + 1, host in self._written
+            self._limits[host] = HostLimits(settings, hosts, written_to, self._range_memory)
         transport = Transport(settings, self._job.idle_timeout, self._preconnector)
         client = Client(host, settings, self._limits[host], self._retries, self._cache, transport)
         return RegistryStore(client, settings)

@@ -20,6 +20,7 @@ from tool.http.messages import Request, Response, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
 from tool.oci.reference import DOCKER_HUB, is_digest, is_tag
 from tool.protocol.spec import RegistrySettings
+from tool.stores import ranges
 from tool.stores.base import Repository, Store, TagRead, Upload
 from tool.stores.pages import MAX_PAGE_SIZE, PAGE_SIZE, read_list, read_page, sized_page
 from tool.stores.uploads import RegistryUpload
@@ -172,7 +173,7 @@ class RegistryRepository(Repository):
         purpose = f"read the blob {blob.digest} of {self.name}"
         request = await self._request("GET", f"blobs/{blob.digest}", purpose)
         request = request._replace(large=not blob.is_small)
-        async with aclosing(self._client.download(request, offset)) as chunks:
+        async with aclosing(ranges.read_blob(self._client, request, offset, blob.size)) as chunks:
             async for chunk in chunks:
                 yield chunk
 

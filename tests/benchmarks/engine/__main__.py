@@ -9,12 +9,19 @@ import pytest
 
 from tests.benchmarks.engine.bench import Measurement, measure
 from tests.benchmarks.engine.contenders import Transship
+from tests.benchmarks.engine.long_link import LONG_LINK, LONG_LINK_UNTUNED
 from tests.benchmarks.engine.untuned import UNTUNED
 from tests.benchmarks.engine.workloads import WORKLOADS
 
 OVERALL_TARGET = 2
 MIB = 1 << 20
-BY_NAME = {workload.name: workload for workload in (*WORKLOADS, *UNTUNED)}
+GROUPS = {  # by --long-link and --untuned
+    (False, False): WORKLOADS,
+    (False, True): UNTUNED,
+    (True, False): LONG_LINK,
+    (True, True): LONG_LINK_UNTUNED,
+}
+BY_NAME = {workload.name: workload for group in GROUPS.values() for workload in group}
 ROW = "  {:<22}{:>9}{:>15}{:>9}{:>10}{:>11}{:>13}{:>10}{:>10}"
 HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "requests", "sign-ins")
 
@@ -22,6 +29,7 @@ HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "request
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(BY_NAME)))
 @click.option("--runs", default=3, type=click.IntRange(min=1), show_default=True)
+@click.option("--long-link", is_flag=True, help="Run the workloads with slow connections.")
 @click.option("--untuned", is_flag=True, help="Run the shapes that were not tuned to.")
 @click.option("--only", type=click.Choice(["ours", "peer"]), help="Run one side alone.")
 @click.option(
@@ -37,20 +45,21 @@ HEADINGS = ("time", "range", "CPU", "memory", "on link", "connections", "request
     show_default=True,
     help="Where the registries store: a tmpfs with 2 GB free.",
 )
-def main(names, runs, untuned, only, at_once, scratch):
+def main(names, runs, long_link, untuned, only, at_once, scratch):
     """Time transship-sync beside the best peer, on the named workloads or on the main eight.
 
     Figures are medians, but memory is the peak of the largest process in any run. A far
     registry is 60 ms away at 50 MB/s; "on link" and "connections" count only traffic to those.
+    The long link has 150 ms round trips and carries 4 MB/s on each connection.
     """
     ratios = []
-    workloads = [BY_NAME[name] for name in names] or (UNTUNED if untuned else WORKLOADS)
+    workloads = [BY_NAME[name] for name in names] or GROUPS[long_link, untuned]
     for workload in workloads:
         click.echo(f"{workload.name}: {workload.summary}\n{ROW.format('', *HEADINGS)}")
         ours = [] if only == "peer" else [Transship()]
         peers = [] if only == "ours" else swept(workload.peers, at_once)
         seconds = race(workload, [*ours, *peers], runs, scratch)
-        if not only:
+        if ours and peers:
             ratios.append(min(seconds[1:]) / seconds[0])
             click.echo(f"  {verdict(ratios[-1], workload.target)}\n")
     if ratios and workloads == WORKLOADS:
@@ -75,6 +84,9 @@ def race(workload, contenders, runs, scratch):
             raise click.ClickException(f"{contender.name}: {error}") from error
     for contender, measurements in results.items():
         click.echo(row(contender.name, measurements))
+        if limit := workload.max_link_bytes:
+            met = all(run.link_bytes <= limit for run in measurements)
+            click.echo(f"  target {limit / 1e6:.1f} MB on the link {'met' if met else 'MISSED'}")
     return [median(run.seconds for run in measurements) for measurements in results.values()]
 
 

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from tests.benchmarks.engine.contenders import RepositoryCopy
 from tests.benchmarks.engine.gateway import GatewayRegistry
-from tests.benchmarks.engine.workloads import FAR, SAME
+from tests.benchmarks.engine.workloads import NEAR, RESUMING, SAME
 from tests.support.programs import require
 from tests.support.registry import DockerRegistry
 from tests.support.relay import Relay
+from tests.tool.resuming import ResumingRegistry
 
 
 class Measurement(NamedTuple):
@@ -46,7 +47,7 @@ class Bench:
     def __init__(self, workload, folder, stack):
         self._workload, self._folder, self._stack = workload, folder, stack
         self.registries = []
-        self.source = self._start(workload.source)
+        self.source = self._start(workload.source, workload.source_quirk)
         self.destinations = [
             self.source if place == SAME else self._start(place, workload.quirk)
             for place in workload.destinations
@@ -65,14 +66,16 @@ class Bench:
         return Measurement(*costs, *counts)
 
     def _start(self, place, quirk=""):
-        far = place == FAR
-        relay = self._stack.enter_context(Relay(self._workload.round_trip)) if far else None
+        relay = None if place == NEAR else self._stack.enter_context(Relay(*self._workload.link))
         folder = self._folder / f"registry-{len(self.registries)}"
         # All sides of a race meet the same kind of registry.
         gateway = quirk or any(peer.needs_gateway for peer in self._workload.peers)
         behind_nginx = partial(GatewayRegistry, quirk=quirk, http2=self._workload.http2)
         kind = behind_nginx if gateway else DockerRegistry
-        registry = kind(folder, tls=True, auth="token", relay=relay)
+        if place == RESUMING:
+            registry = ResumingRegistry(relay)
+        else:
+            registry = kind(folder, tls=True, auth="token", relay=relay)
         self.registries.append(self._stack.enter_context(registry))
         return registry
 

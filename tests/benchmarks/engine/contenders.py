@@ -31,7 +31,10 @@ class Transship:
     def command(self, transfers, registries, home):
         # As in an installed copy, so that compiling is not timed.
         compileall.compile_dir(Path(find_spec("tool").origin).parent, quiet=1)
-        auth = {r.host: {"username": r.username, "password": r.password} for r in registries}
+        auth = {
+            r.host: {"username": r.username, "password": r.password} if r.tls else r.settings
+            for r in registries
+        }
         images = {each.source + each.suffix: each.destinations for each in transfers}
         (home / "auth.json").write_text(json.dumps(auth))
         (home / "images.json").write_text(json.dumps(images))

@@ -11,6 +11,10 @@ from tests.support.waiting import free_port, wait_for
 
 NEVER_MOUNTS = "if ($arg_mount) { rewrite ^(.*)$ $1? break; }"
 TEN_AT_ONCE = "limit_conn requests 10; limit_conn_status 429;"
+IGNORES_RANGES = 'proxy_set_header Range ""; proxy_set_header Host $http_host;'
+EXPIRING_STORAGE = (
+    'if ($uri ~ "/blobs/sha256:(..)(.+)") { return 307 https://STORAGE/$1/$1$2/data; }'
+)
 
 CONFIG = Template("""
 daemon off;
@@ -50,6 +54,14 @@ http {
         location / { $quirk proxy_pass https://registry; }
         location /token { proxy_pass https://tokens; }
     }
+    server {
+        listen 127.0.0.1:$storage_port ssl;
+        ssl_certificate "$certificate";
+        ssl_certificate_key "$key";
+        root storage/docker/registry/v2/blobs/sha256;
+        # nginx can't add to a time, so a link expires at the third request on each connection.
+        if ($$connection_requests = 3) { return 403; }
+    }
 }
 """)
 
@@ -67,8 +79,10 @@ class GatewayRegistry(DockerRegistry):
 
     def _serve(self, stack):
         registry_port = super()._serve(stack)
+        storage_port = free_port()
         config = CONFIG.substitute(
-            quirk=self._quirk,
+            quirk=self._quirk.replace("STORAGE", super()._public_host(storage_port)),
+            storage_port=storage_port,
             protocol="http2" if self._http2 else "",
             port=self._gateway_port,
             registry_port=registry_port,

@@ -15,6 +15,7 @@ from tests.benchmarks.engine.workloads import (
     release,
 )
 from tests.support.images import image, index, layer
+from tests.support.relay import Link
 
 
 def multi_platform(seed):
@@ -65,7 +66,7 @@ UNTUNED = [
         "the release, over 200 ms round trips",
         release,
         (Skopeo(8), Crane(30)),
-        round_trip=0.2,
+        link=Link(round_trip=0.2),
     ),
     Workload(
         "many-repositories",

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from tests.benchmarks.engine.contenders import Crane, Peer, Skopeo
 from tests.support.images import Image, image, layer
+from tests.support.relay import Link
 
 KB, MB = 1000, 1000_000
 NEAR, FAR, SAME = "near", "far", "the source itself"
+RESUMING = "far, and keeps what arrived of a cut upload"
 
 
 class Repository(NamedTuple):
@@ -41,7 +43,9 @@ class Workload:
     source: str = NEAR
     destinations: tuple[str, ...] = (FAR,)
     warm_up: Callable[[str], list[Repository]] | None = None
-    round_trip: float = 0.06
+    link: Link = Link()  # to each far registry
+    max_link_bytes: float = 0  # a target
+    source_quirk: str = ""
     quirk: str = ""  # of the destinations' gateway
     http2: bool = True  # whether gateways speak it
 
