@@ -8,5 +8,5 @@ class PortalConfig(AppConfig):
     def ready(self) -> None:
         # Each registers itself when it is imported.
         from portal.accounts import roles  # noqa: F401
-        from portal.server import checks  # noqa: F401
+        from portal.server import checks, database  # noqa: F401
         from portal.ui import converters  # noqa: F401

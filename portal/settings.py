@@ -199,13 +199,7 @@ if database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL",
     }
 else:
-    # A host that freezes inside a transaction must not keep its locks.
-    session = "-c idle_in_transaction_session_timeout=20s"
-    # Starting a compiler or more processes takes longer than any page's query.
-    session += " -c jit=off -c max_parallel_workers_per_gather=0"
-    # The default is for spinning disks, and makes it read whole tables for a few rows.
-    session += " -c random_page_cost=1.1"
-    options = {"connect_timeout": 5, "options": session}
+    options = {"connect_timeout": 5}  # portal/server/database.py sets up each session
 database["OPTIONS"] = options | database.get("OPTIONS", {})
 DATABASES = {"default": database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from multiprocessing.sharedctypes import RawValue
+from typing import Any
 
 from django.conf import settings
 from django.db import Error, connection, transaction
@@ -29,6 +31,19 @@ from portal.jobs.models import Cluster
 from portal.server.supervisor import Service
 
 FORGET_AFTER = timedelta(days=1)
+REPLACE_PUSHER_AFTER = timedelta(seconds=30)  # longer than it may wait for SQLite's lock
+
+
+class WatchedBroker(LeaseBroker):
+    """Tells the cluster when its pusher, which is another process, last polled the queue."""
+
+    def __init__(self, lane: str) -> None:
+        super().__init__(lane)
+        self.polled_at: Any = RawValue("d", time.monotonic())
+
+    def dequeue(self) -> list[tuple[int, str]]:
+        self.polled_at.value = time.monotonic()
+        return super().dequeue()
 
 
 class LaneCluster(Sentinel):  # type: ignore[misc]
@@ -36,7 +51,7 @@ class LaneCluster(Sentinel):  # type: ignore[misc]
 
     def __init__(self, name: str) -> None:
         Conf.WORKERS, Conf.SCHEDULER = settings.JOB_LANES[name], False  # see _run_schedules
-        broker = LeaseBroker(name)
+        broker = WatchedBroker(name)
         broker.cluster_id = uuid.uuid4()
         super().__init__(Flag(), Flag(), broker.cluster_id, broker, start=False)
         # A drain stops the pusher at once, not at the guard's next round.
@@ -64,6 +79,10 @@ class LaneCluster(Sentinel):  # type: ignore[misc]
         if number == signal.SIGINT:
             runner.halt.set()
 
+    def spawn_pusher(self) -> Any:
+        self.broker.polled_at.value = time.monotonic()
+        return super().spawn_pusher()
+
     def spawn_worker(self) -> None:
         timer = shared_value("f", -1)
         self.spawn_process(worker, self.task_queue, self.result_queue, timer, self.timeout)
@@ -72,6 +91,8 @@ class LaneCluster(Sentinel):  # type: ignore[misc]
         """django-q2 asks for this on every round, which makes it the place for the heartbeat."""
         if time.monotonic() - self._reported_at > Cluster.REPORT_EVERY:
             self._reported_at = time.monotonic()
+            if self._pusher_silence() > REPLACE_PUSHER_AFTER:
+                self.pusher.kill()  # the guard starts another
             try:
                 self._report()
                 self._run_schedules()
@@ -79,9 +100,15 @@ class LaneCluster(Sentinel):  # type: ignore[misc]
                 connection.close()
         return str(super().status())
 
+    def _pusher_silence(self) -> timedelta:
+        if self.stop_event.is_set():  # a drain has stopped it
+            return timedelta()
+        return timedelta(seconds=time.monotonic() - self.broker.polled_at.value)
+
     def _report(self) -> None:
+        """A cluster whose pusher is stuck starts nothing, so it counts as seen when that was."""
         here = {"lane": self.broker.list_key, "host": socket.gethostname()}
-        state = {"seen_at": Now(), "draining": self.stop_event.is_set()}
+        state = {"seen_at": Now() - self._pusher_silence(), "draining": self.stop_event.is_set()}
         with transaction.atomic():
             if not Cluster.objects.filter(pk=self.cluster_id).update(**state):
                 periodic.schedule()
@@ -89,7 +116,7 @@ class LaneCluster(Sentinel):  # type: ignore[misc]
                     pk=self.cluster_id, pid=self.pid, workers=Conf.WORKERS, **here
                 )
             # This one takes the place of any that died here; elsewhere they are shown for a while.
-            forgotten = Q(**here) | Q(seen_at__lt=Now() - FORGET_AFTER)
+            forgotten = (Q(**here) & ~Q(pk=self.cluster_id)) | Q(seen_at__lt=Now() - FORGET_AFTER)
             Cluster.objects.filter(forgotten).exclude(pk__in=Cluster.objects.alive()).delete()
 
     def _run_schedules(self) -> None:

@@ -23,7 +23,7 @@ class Lease:
 
     def __init__(self, run_id: int, lease_token: str) -> None:
         self.seconds: int = settings.JOB_LEASE_SECONDS
-        self._run = TaskRun.objects.filter(pk=run_id, lease_token=lease_token)
+        self.run = TaskRun.objects.filter(pk=run_id, lease_token=lease_token)
         self._renewed = time.monotonic()
 
     @property
@@ -34,7 +34,7 @@ class Lease:
     def holding(self) -> Iterator[TaskRun]:
         """A transaction in which the run is this worker's to write."""
         with transaction.atomic():
-            if not (run := self._run.select_for_update().first()):
+            if not (run := self.run.select_for_update().first()):
                 raise LeaseLost
             yield run
 
@@ -49,4 +49,4 @@ class Lease:
         return True
 
     def cancel_requested(self) -> bool:
-        return self._run.exclude(cancelled_by="").exists()
+        return self.run.exclude(cancelled_by="").exists()

@@ -10,8 +10,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import Error, connection
+from django.db.models import F
 from django.utils import timezone
+from django_q.models import OrmQ
 
 from portal.encryption import WrongKey
 from portal.jobs import queue
@@ -21,12 +23,12 @@ from portal.jobs.kinds import CannotStart, Verdict, job_for
 from portal.jobs.lease import Lease, LeaseLost
 from portal.jobs.models import Status, TaskRun
 from portal.jobs.output import OutputBuffer
+from portal.server.database import is_outage, schema_mismatch
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Judge = Callable[[TaskRun], Verdict]
 
-OUTAGE = (OperationalError, InterfaceError)
 STORE_EVERY = 0.1  # seconds, as are the next three
 CHECK_CANCEL_EVERY = 0.25
 RENEW_EVERY = 1
@@ -58,8 +60,17 @@ class Attempt:
             if not isinstance(error, CannotStart | WrongKey):
                 logger.exception("A job failed inside the portal")
                 reason = f"The portal hit a {type(error).__name__}; the workers' log has more."
-            self.output = None
+            if isinstance(error, Error):
+                reason = _retry_on_outage(schema_mismatch) or reason
+            self._fail(reason)
+
+    def _fail(self, reason: str) -> None:
+        self.output = None
+        try:
             _retry_on_outage(lambda: self._settle(lambda run: Verdict(Status.FAILED, reason)))
+        except Error:
+            logger.exception("A job's failure could not be stored in full")
+            _retry_on_outage(lambda: _mark_failed(self.lease, reason))
 
     def _attempt(self) -> Judge:
         if not _retry_on_outage(self.lease.renew):
@@ -100,7 +111,9 @@ class Attempt:
                     return queue.cancelled
                 self._renew_if_due(child)
                 self._store_if_due(child, output)
-            except OUTAGE as error:  # the backlog keeps; the child goes on while its lease lasts
+            except Error as error:  # the backlog keeps; the child goes on while its lease lasts
+                if not is_outage(error):
+                    raise
                 _reconnect_after(error)
         return None
 
@@ -151,11 +164,28 @@ def _judge_exit(run: TaskRun, exit_status: int, output: OutputBuffer) -> Verdict
     return Verdict(Status.FAILED, f"{reason} {output.last_stderr_line}".strip())
 
 
+def _mark_failed(lease: Lease, reason: str) -> None:
+    """Ends a run by the fewest columns, in a database that refuses what `settle` writes."""
+    with queue.locked():
+        entries = list(lease.run.values_list("queue_entry", flat=True))
+        lease.run.update(
+            status=Status.FAILED,
+            message=reason,
+            finished_at=timezone.now(),
+            revision=F("revision") + 1,
+            queue_entry=None,
+            lease_token="",
+        )
+        OrmQ.objects.filter(pk__in=entries).delete()
+
+
 def _retry_on_outage(action: Callable[[], T]) -> T:
     while True:
         try:
             return action()
-        except OUTAGE as error:
+        except Error as error:
+            if not is_outage(error):
+                raise
             if halt.is_set():
                 raise LeaseLost from error
             _reconnect_after(error)

@@ -10,15 +10,19 @@ from django.contrib.auth.models import Group, User
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from portal.accounts.roles import ADMINISTRATOR
 from portal.encryption import WrongKey, check_key
+from portal.server.database import schema_mismatch
 
 MIGRATION_LOCK = 0x7473_706D  # any number that nothing else in the database uses
 
 
 def prepare_database() -> None:
     migrate()
+    if mismatch := schema_mismatch():
+        raise CommandError(mismatch)
     try:
         check_key()
     except WrongKey as error:
@@ -31,10 +35,23 @@ def migrate() -> None:
         with _migration_lock():
             executor = MigrationExecutor(connection)
             behind = executor.migration_plan(executor.loader.graph.leaf_nodes())
+            if not behind:
+                applied = executor.recorder.migration_qs.order_by("pk").values_list("app", "name")
+                refuse_newer(list(applied), executor.loader)
             if behind or not Group.objects.exists():
                 call_command("migrate", verbosity=0, interactive=False)
     except OperationalError as error:
         raise CommandError(f"Cannot use the database: {error}") from error
+
+
+def refuse_newer(applied: list[tuple[str, str]], loader: MigrationLoader) -> None:
+    """Takes the migrations that a database has had, in their order, with all of ours among them."""
+    app, name = applied[-1]
+    if (app, name) not in loader.disk_migrations:
+        raise CommandError(
+            f"The database is from a newer version of Transship: it has the migration {app}.{name}. "
+            "Install that version, or restore a backup from before the upgrade."
+        )
 
 
 def create_first_user() -> str | None:

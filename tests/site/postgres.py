@@ -1,9 +1,12 @@
 """A real PostgreSQL server on a loopback port."""
 
 import os
+import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.programs import require
@@ -37,6 +40,23 @@ class Postgres:
 
     def stop(self, mode="fast"):
         self.run("pg_ctl", "stop", "-D", "data", "-m", mode)
+
+    @contextmanager
+    def frozen(self):
+        """Its processes stop, and its connections stay open."""
+        main = Path(self._folder, "data/postmaster.pid").read_text().split()[0]
+        os.kill(int(main), signal.SIGSTOP)
+        children = subprocess.check_output(["ps", "-o", "pid=", "--ppid", main]).split()
+        try:
+            subprocess.run(["kill", "-STOP", *children])
+            yield
+        finally:
+            subprocess.run(["kill", "-CONT", main, *children], stderr=subprocess.DEVNULL)
+
+    def new_database(self):
+        """Returns its URL."""
+        self.run("createdb", name := f"site_{secrets.token_hex(4)}")
+        return f"postgres://postgres@127.0.0.1:{self.port}/{name}"
 
     def run(self, program, *arguments):
         subprocess.run(

@@ -14,6 +14,7 @@ INSTALL = {
     "docker-registry": "apt-get install docker-registry",
     "initdb": "apt-get install postgresql",
     "nginx": "apt-get install nginx",
+    "pgbouncer": "apt-get install pgbouncer",
     "skopeo": "apt-get install skopeo",
     "time": "apt-get install time",
 }

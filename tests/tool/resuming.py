@@ -1,5 +1,8 @@
 """A registry that keeps what arrived of a cut upload, as distribution 3 does. Debian has 2.8."""
 
+import threading
+from collections import defaultdict
+
 from tests.support.images import digest_of
 from tests.tool.faulty import ROUTE, FaultyRegistry, Reply, error
 
@@ -12,6 +15,7 @@ class ResumingRegistry(FaultyRegistry):
     def __init__(self, relay=None):
         super().__init__()
         self.relay = relay
+        self._in_use = defaultdict(threading.Lock)
 
     def __enter__(self):
         super().__enter__()
@@ -20,12 +24,15 @@ class ResumingRegistry(FaultyRegistry):
         return self
 
     def answer(self, call):
-        try:
+        match = ROUTE.fullmatch(call.route)
+        if not (match and match[2] == "blobs/uploads" and match[3]):
             return super().answer(call)
-        except ConnectionError:
-            if "/blobs/uploads/" in call.route and call.command in ("PUT", "PATCH"):
-                self.sessions[int(ROUTE.fullmatch(call.route)[3])] += call._body
-            raise
+        with self._in_use[match[3]]:  # so that its status counts all that has arrived
+            try:
+                return super().answer(call)
+            except ConnectionError:
+                self.sessions[int(match[3])] += call._body
+                raise
 
     def _blobs_uploads(self, call, name, session, body):
         if call.command == "POST":

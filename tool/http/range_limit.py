@@ -27,6 +27,7 @@ class RangeLimit:
         self.memory = memory
         self.limit = 0  # while it is 0, each blob is read as one stream
         self.active = 0
+        self.serves_ranges = False  # until one has arrived
         self.received = 0  # bytes of large blobs, whether in ranges or not
         self._ceiling = MAX_CONNECTIONS
         self._downloads = 0
@@ -65,6 +66,7 @@ class RangeLimit:
         self._idle_since = time.monotonic()
 
     def arrived(self, seconds: float) -> None:
+        self.serves_ranges = True
         self._durations.append(seconds)
         self._round_ranges += 1
         if 0 < self.limit <= self._round_ranges:

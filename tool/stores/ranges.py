@@ -186,7 +186,7 @@ class _Range:
             except ThrottledError:
                 self._host.throttled()
             except ToolError as error:
-                lasting = not isinstance(error, TransientError)
+                lasting = not (isinstance(error, TransientError) or self._host.serves_ranges)
             fruitless += self._read_to - before < RANGE_SIZE // 16
         self._deactivate()
         self._changed.set()

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -6,7 +5,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, connection
 
-NOT_COPIED = shutil.ignore_patterns("*.sqlite3*", "*.lock")
+from portal.server.backup import back_up
 
 
 class Command(BaseCommand):
@@ -23,11 +22,7 @@ class Command(BaseCommand):
         if folder.resolve().is_relative_to(settings.DATA_DIR):
             raise CommandError("Choose a folder outside the data directory.")
         try:
-            folder.mkdir(mode=0o700, parents=True)
-            # The database goes first, so that every file that it names is in the copy.
-            with connection.cursor() as cursor:
-                cursor.execute("VACUUM INTO %s", [str(folder / "transship.sqlite3")])
-            shutil.copytree(settings.DATA_DIR, folder, ignore=NOT_COPIED, dirs_exist_ok=True)
+            back_up(folder)
         except (OSError, DatabaseError) as error:
             raise CommandError(f"Cannot back up to {folder}: {error}") from error
         self.stdout.write(f"Backed up. To restore, serve with TRANSSHIP_DATA_DIR={folder}")

@@ -1,4 +1,7 @@
+import os
+import signal
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.core.cache import cache
@@ -6,9 +9,12 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from portal.jobs import queue
 from portal.jobs.models import Pause, TaskRun
 from tests.exports.making import NOON, add_run
-from tests.site.setup import add_cluster, add_plan, start_release
+from tests.portal.jobs.scripts import submit_script
+from tests.site.setup import add_cluster, add_plan, finished, start_release
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.django_db
 
@@ -46,6 +52,35 @@ def test_health_fails_without_the_database_and_tells_no_details(client):
     with connection.execute_wrapper(refuse):
         reply = client.get("/healthz")
     assert (reply.status_code, reply.json()) == (503, {"status": "down", "database": "unreachable"})
+
+
+def test_health_tells_of_a_full_disk(client, monkeypatch):
+    add_cluster("sync"), add_cluster("short"), add_cluster("export")
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=4096))
+    reply = client.get("/healthz")
+    expected = (503, "down") if connection.vendor == "sqlite" else (200, "degraded")
+    assert (reply.status_code, reply.json()["status"], reply.json()["disk"]) == (*expected, "full")
+
+
+def test_health_tells_of_a_data_directory_that_is_gone(client, settings, tmp_path):
+    settings.DATA_DIR = tmp_path / "unmounted"
+    assert client.get("/healthz").json()["disk"] == "unwritable"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_health_tells_of_a_lane_that_has_stopped_taking_jobs(client, start_server):
+    def sync_lane():
+        return client.get("/healthz").json()["lanes"]["sync"]
+
+    server = start_server("workers", "sync")
+    wait_for(lambda: sync_lane() == "alive")
+    (pusher,) = wait_for(lambda: server.pids("pusher"))
+    with queue.locked():  # so that it is not stopped while it holds the lock
+        os.kill(pusher, signal.SIGSTOP)
+    wait_for(lambda: sync_lane() == "down")
+    os.kill(pusher, signal.SIGCONT)
+    assert finished(submit_script()).status == "succeeded"
+    wait_for(lambda: sync_lane() == "alive")
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ def test_a_plan_becomes_the_tool_s_rules(regions, signed_in):
         ("repositories", "a//b"),
         ("tags", "v1:2"),
         ("tag_regex", "(v1"),
+        ("tag_regex", "((a{1000}){1000}){1000}"),
         ("versions", "soon"),
         ("platforms", "amd64"),
         ("newest", "0"),

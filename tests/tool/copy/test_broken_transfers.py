@@ -44,6 +44,17 @@ def test_a_slow_but_moving_download_is_left_alone(source, target):
     mirror(source, target, name="slow", idle_timeout=1, retries=0).succeeded()
 
 
+def test_a_manifest_that_drips_has_a_deadline(source, target):
+    def drip(call):
+        call.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n")
+        while not source.stopped.wait(0.02):
+            call.wfile.write(b" ")
+        call.cut()
+
+    source.fault("GET .*/manifests/", drip)
+    assert "arrives too slowly" in mirror(source, target, idle_timeout=1, retries=0).error
+
+
 def test_a_slow_but_moving_upload_is_left_alone(source, target):
     large = layer("slow", 9_000_000)
     source.push("app", "v1", image("app", [large]))

@@ -50,6 +50,29 @@ def test_a_bad_selection_names_its_field(key, value):
     assert refusal.value.field == key
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "((a{1000}){1000}){1000}",
+        "a{999999999}",
+        "(?x)(a{1 000} #\n) {1#\n000}",
+        "(" * 30 + "a" + ")+" * 30,
+        "a" * 10_001,
+    ],
+    ids=["nested", "one count", "verbose", "plus", "long"],
+)
+def test_a_regex_that_would_fill_the_memory_is_refused_uncompiled(pattern, monkeypatch):
+    monkeypatch.setattr("regex.compile", None)
+    with pytest.raises(ConfigError, match=r"repeats too much|at most 10,000 characters"):
+        select([], regex=pattern)
+
+
+def test_a_regex_may_have_the_repeats_that_real_tags_need():
+    tag = f"1.2.3-20270102-{'ab' * 20}"
+    pattern = r"^(\d{1,3}\.){2}\d+(-rc\d+)*-\d{4}\d{2}\d{2}-([0-9a-f]{2}){20}(-\w{1,128})?$"
+    assert set(select([tag, "latest"], regex=pattern)) == {tag}
+
+
 def test_a_runaway_regex_is_stopped(monkeypatch):
     monkeypatch.setattr("tool.protocol.tags.REGEX_SECONDS", 0.01)
     with pytest.raises(SelectionError, match="takes too long"):
