@@ -91,7 +91,7 @@ class LaneCluster(Sentinel):  # type: ignore[misc]
         """django-q2 asks for this on every round, which makes it the place for the heartbeat."""
         if time.monotonic() - self._reported_at > Cluster.REPORT_EVERY:
             self._reported_at = time.monotonic()
-            if self._pusher_silence() > REPLACE_PUSHER_AFTER:
+            if self.pusher and self._pusher_silence() > REPLACE_PUSHER_AFTER:
                 self.pusher.kill()  # the guard starts another
             try:
                 self._report()

@@ -46,13 +46,14 @@ def _copy_file(source: Path, target: Path, copies: Copies) -> None:
     try:
         original = source.open("rb")
     except FileNotFoundError:  # such as an export that has just expired
-        return None
+        return
     with original:
         status = os.fstat(original.fileno())
         identity = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
         if identity in copies:
             with suppress(OSError):  # not every file system has hard links
-                return target.hardlink_to(copies[identity])
+                target.hardlink_to(copies[identity])
+                return
         with target.open("xb") as copy:
             os.fchmod(copy.fileno(), status.st_mode & 0o777)
             shutil.copyfileobj(original, copy)

@@ -54,19 +54,20 @@ def tables() -> dict[type[Model], list["Field[Any, Any]"]]:
 
 def schema_mismatch() -> str:
     """Names a table or column that the code needs and the database lacks, or returns ""."""
-    quote = connection.ops.quote_name
-    with connection.cursor() as cursor:
-        for model, fields in tables().items():
-            table = quote(model._meta.db_table)
-            # With the table's name, or SQLite takes an unknown column's for a string.
-            columns = ", ".join(f"{table}.{quote(str(field.column))}" for field in fields)
-            try:
-                cursor.execute(f"SELECT {columns} FROM {table} LIMIT 0")
-            except DatabaseError as error:
-                if is_outage(error):
-                    raise
-                cause = str(error).partition("\n")[0]
-                return f"The database does not match this version of Transship: {cause}."
+    quote, reads = connection.ops.quote_name, []
+    for model, fields in tables().items():
+        table = quote(model._meta.db_table)
+        # With the table's name, or SQLite takes an unknown column's for a string.
+        columns = ", ".join(f"{table}.{quote(str(field.column))}" for field in fields)
+        reads.append(f"EXISTS(SELECT {columns} FROM {table} WHERE 1 = 0)")
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {', '.join(reads)}")
+    except DatabaseError as error:
+        if is_outage(error):
+            raise
+        cause = str(error).partition("\n")[0]
+        return f"The database does not match this version of Transship: {cause}."
     return ""
 
 

@@ -49,7 +49,7 @@ def refuse_newer(applied: list[tuple[str, str]], loader: MigrationLoader) -> Non
     app, name = applied[-1]
     if (app, name) not in loader.disk_migrations:
         raise CommandError(
-            f"The database is from a newer version of Transship: it has the migration {app}.{name}. "
+            f"The database is from a newer version of Transship, with {app}.{name}. "
             "Install that version, or restore a backup from before the upgrade."
         )
 

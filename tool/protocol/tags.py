@@ -12,7 +12,7 @@ from tool.protocol.fields import Fields
 
 REGEX_SECONDS = 1.0
 MAX_REGEX_LENGTH = 10_000
-MAX_REGEX_SIZE = 300_000  # its length with the repeats written out, as compiling does
+MAX_REGEX_SIZE = 50_000  # its length with the repeats written out, as compiling does
 
 LeaveOut = Callable[[list[str], str], None]
 """Called with the tags that were not selected, and the reason."""
@@ -127,4 +127,6 @@ def _expanded_size(pattern: str) -> int:
         copies = int(digits[:9] or 0) + 1
         before = pattern[repeat.start() - 1]
         (of_groups if before == ")" or before.isspace() else of_characters).append(copies)
-    return math.prod(of_groups) * (len(pattern) + sum(of_characters))
+    # Full case folding turns each set of characters into a hundred alternatives.
+    folding = 100 if re.search(r"\(\?[\w\s]*[fV#]", pattern) else 1
+    return folding * math.prod(of_groups) * (len(pattern) + sum(of_characters))

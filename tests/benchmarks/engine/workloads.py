@@ -11,6 +11,7 @@ from tests.support.relay import Link
 
 KB, MB = 1000, 1000_000
 NEAR, FAR, SAME = "near", "far", "the source itself"
+USUAL_LINK = Link()
 RESUMING = "far, and keeps what arrived of a cut upload"
 
 
@@ -43,7 +44,7 @@ class Workload:
     source: str = NEAR
     destinations: tuple[str, ...] = (FAR,)
     warm_up: Callable[[str], list[Repository]] | None = None
-    link: Link = Link()  # to each far registry
+    link: Link = USUAL_LINK  # to each far registry
     max_link_bytes: float = 0  # a target
     source_quirk: str = ""
     quirk: str = ""  # of the destinations' gateway

@@ -23,7 +23,8 @@ plans: [{{name: nightly, source: east/shop, destinations: [west]}}]
 """
 ODD_ROWS = r"""
 from portal.audit.trail import record
-record("odd", "tab\t line\n back\\ nul\0 日本", details={"nul": "a\0", "text": "\\u0000", "no": None})
+details = {"nul": "a\0", "text": "\\u0000", "no": None}
+record("odd", "tab\t line\n back\\ nul\0 日本", details=details)
 User.objects.create(username="gone", pk=500).delete()
 """
 

@@ -57,9 +57,10 @@ def test_a_bad_selection_names_its_field(key, value):
         "a{999999999}",
         "(?x)(a{1 000} #\n) {1#\n000}",
         "(" * 30 + "a" + ")+" * 30,
+        r"(?fi)[\w-]{9000}",
         "a" * 10_001,
     ],
-    ids=["nested", "one count", "verbose", "plus", "long"],
+    ids=["nested", "one count", "verbose", "plus", "folding", "long"],
 )
 def test_a_regex_that_would_fill_the_memory_is_refused_uncompiled(pattern, monkeypatch):
     monkeypatch.setattr("regex.compile", None)

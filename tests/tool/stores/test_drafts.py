@@ -17,14 +17,15 @@ def test_a_draft_is_removed_only_once_its_writer_is_dead(source, tmp_path):
     def drafts():
         return list(tmp_path.rglob(".draft-*"))
 
-    source.push("stuck", "v1", image("stuck", [BIG]))
+    config = source.push("stuck", "v1", image("stuck", [BIG])).blobs[0].digest.partition(":")[2]
     source.push("other", "v2", image("other"))
     source.push("later", "v3", image("later"))
     source.fault(BIG.digest, lambda call: replace(call.usual(), stop_at=500_000, then_hang=True))
 
     with child(job("stuck")) as killed:
         killed.tell({"stored": killed.read_until("checkpoint")["n"]})
-        wait_for(lambda: source.requests("GET", BIG.digest) and drafts())
+        wait_for(lambda: list(tmp_path.rglob(config)))  # so that the layer's is the only draft
+        wait_for(lambda: any(draft.stat().st_size for draft in drafts()))
         with child(job("other")) as other:
             assert other.read_until("finished")["copied"] == 1
         assert drafts()

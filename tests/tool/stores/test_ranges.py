@@ -88,7 +88,8 @@ def test_destinations_share_the_ranges(source, target, faulty, monkeypatch):
     monkeypatch.setattr("tool.copy.image_copier.PREFETCH_WAIT_SECONDS", 60)
     monkeypatch.setattr("tool.stores.ranges.STRAGGLER_FACTOR", 1e9)
     with_ranges(source, None)
-    assert mirror(source, target, other := faulty()).counts == (2, 0, 0, 0)
+    other = faulty()
+    assert mirror(source, target, other).counts == (2, 0, 0, 0)
     other.assert_whole("app", "v1", APP.digest)
     assert len(set(ranges(source))) == len(ranges(source)) > 12
 
