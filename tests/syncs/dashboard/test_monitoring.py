@@ -40,8 +40,13 @@ def test_health_names_a_lane_with_no_workers(client):
     add_cluster("sync"), add_cluster("short"), add_cluster("export", seen_at=NOON)
     reply = client.get("/healthz")
     assert (reply.status_code, reply.json()["status"]) == (200, "degraded")
-    assert reply.json()["lanes"] == {"sync": "alive", "export": "down", "short": "alive"}
-    add_cluster("export")
+    assert reply.json()["lanes"] == {
+        "sync": "alive",
+        "export": "down",
+        "verify": "down",
+        "short": "alive",
+    }
+    add_cluster("export"), add_cluster("verify")
     assert client.get("/healthz").json()["status"] == "ok"
 
 
@@ -54,8 +59,9 @@ def test_health_fails_without_the_database_and_tells_no_details(client):
     assert (reply.status_code, reply.json()) == (503, {"status": "down", "database": "unreachable"})
 
 
-def test_health_tells_of_a_full_disk(client, monkeypatch):
-    add_cluster("sync"), add_cluster("short"), add_cluster("export")
+def test_health_tells_of_a_full_disk(client, settings, monkeypatch):
+    for lane in settings.JOB_LANES:
+        add_cluster(lane)
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=4096))
     reply = client.get("/healthz")
     expected = (503, "down") if connection.vendor == "sqlite" else (200, "degraded")
