@@ -21,6 +21,8 @@ from portal.encryption import check_key
 from portal.server.database import tables
 from portal.server.startup import migrate, refuse_newer
 
+BATCH_ROWS = 5000  # libpq holds in memory all of one COPY that the server has yet to take
+
 Report = Callable[[str], None]
 Fields = list["Field[Any, Any]"]
 quote = connection.ops.quote_name
@@ -84,13 +86,14 @@ def _copy_table(
     with connection.cursor() as cursor:
         try:
             statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
-            with connection.wrap_database_errors, cursor.copy(statement) as copy:
-                for row in rows:
-                    values = [convert(v) for convert, v in zip(converters, row, strict=True)]
-                    changed += any(
-                        old != new for old, new in zip(row, values, strict=True) if type(old) is str
-                    )
-                    copy.write_row(values)
+            while batch := rows.fetchmany(BATCH_ROWS):
+                with connection.wrap_database_errors, cursor.copy(statement) as copy:
+                    for row in batch:
+                        values = [convert(v) for convert, v in zip(converters, row, strict=True)]
+                        changed += any(
+                            a != b for a, b in zip(row, values, strict=True) if type(a) is str
+                        )
+                        copy.write_row(values)
         except DatabaseError as error:
             cause = str(error).partition("\n")[0]  # the next lines quote the row
             raise CommandError(f"PostgreSQL refuses a row of {name}: {cause}.") from None
