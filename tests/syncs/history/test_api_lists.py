@@ -50,7 +50,13 @@ def test_a_plan_is_made_changed_run_and_deleted(regions, api):
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("source", "mars/shop"), ("destinations", ["east"]), ("schedule", "soon"), ("tags", "v1")],
+    [
+        ("source", "mars/shop"),
+        ("destinations", ["east"]),
+        ("schedule", "soon"),
+        ("tags", "v1"),
+        ("tag_regex", "((a{1000}){1000}){1000}"),
+    ],
 )
 def test_a_broken_plan_is_refused_at_its_field(regions, api, field, value):
     reply = api("Operator")("plans", PLAN | {field: value})
