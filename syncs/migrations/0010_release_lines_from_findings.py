@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, transaction
 
 
-def summarise(apps, schema_editor):
+def summarise(apps: Any, schema_editor: object) -> None:
     """Only the last check of each release has findings, and each is done in a step of its own."""
     checks, findings, lines = (
         apps.get_model("syncs", name).objects
