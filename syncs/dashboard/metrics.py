@@ -1,25 +1,13 @@
 """Prometheus metrics. They come from the database, so every host gives the same answer."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import accumulate
-from typing import Any
 
 from django.conf import settings
-from django.core.cache import cache
 from django.db.models import (
-    Case,
-    Count,
-    FloatField,
-    Func,
-    Max,
     OuterRef,
-    QuerySet,
     Subquery,
-    Sum,
-    When,
 )
-from django.db.models.lookups import LessThanOrEqual
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
@@ -34,14 +22,13 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from portal.jobs.lanes import LaneState, lane_states
-from portal.jobs.models import UNFINISHED, Status, TaskRun
+from portal.jobs.models import UNFINISHED, Status
 from syncs.dashboard.regions import region_states
+from syncs.history.totals import BUCKETS, OUTCOMES, sync_totals
 from syncs.models import SyncPlan, SyncRun
 from syncs.models.inventory import NOT_CLEAN
 
-BUCKETS = (1, 5, 15, 60, 300, 900, 3600)  # seconds
 ENDINGS = [status for status in Status.values if status not in UNFINISHED]
-OUTCOMES = ("copied", "unchanged", "failed")
 LANE_GAUGES: dict[str, tuple[str, Callable[[LaneState], float]]] = {
     "queue_waiting": ("Jobs that wait.", lambda lane: lane.waiting),
     "queue_running": ("Jobs that a worker holds.", lambda lane: len(lane.running)),
@@ -89,56 +76,18 @@ def _lanes() -> Iterator[Metric]:
         yield gauge
 
 
-class _Epoch(Func):
-    """Seconds since 1970. On SQLite, Django's own arithmetic calls Python for every row."""
-
-    template = "date_part('epoch', %(expressions)s)"
-    output_field = FloatField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        template = "((julianday(%(expressions)s) - 2440587.5) * 86400)"
-        return self.as_sql(compiler, connection, template=template, **context)
-
-
-def _add_up(runs: QuerySet[SyncRun]) -> Counter[Any]:
-    seconds = _Epoch("finished_at") - _Epoch("started_at")
-    limits = (When(LessThanOrEqual(seconds, most), then=n) for n, most in enumerate(BUCKETS))
-    bucket = Case(When(started_at=None, then=None), *limits, default=len(BUCKETS))
-    groups: Any = runs.exclude(finished_at=None).values("status", bucket=bucket)
-    sums = {f"all_{name}": Sum(name) for name in (*OUTCOMES, "bytes_sent", "bytes_saved")}
-    totals: Counter[Any] = Counter()
-    for group in groups.annotate(runs=Count("pk"), all_seconds=Sum(seconds, default=0), **sums):
-        totals.update({name.removeprefix("all_"): group[name] for name in (*sums, "all_seconds")})
-        totals["runs", group["status"]] += group["runs"]
-        totals["bucket", group["bucket"]] += group["runs"]
-    return totals
-
-
-def _totals() -> Counter[Any]:
-    """Runs before the oldest unfinished one never change, so each process adds them up once."""
-    newest = TaskRun.objects.aggregate(id=Max("pk", default=0))["id"]
-    unfinished = TaskRun.objects.filter(status__in=UNFINISHED).values_list("pk", "kind")
-    edge = min([newest + 1, *(pk for pk, kind in unfinished if kind == "sync")])
-    counted, totals = cache.get("sync-totals", (0, Counter()))
-    if edge > counted:
-        totals.update(_add_up(SyncRun.objects.filter(pk__gte=counted, pk__lt=edge)))
-        cache.set("sync-totals", (counted := edge, totals), timeout=None)
-    totals.update(_add_up(SyncRun.objects.filter(pk__gte=counted)))
-    return Counter(totals)
-
-
 def _syncs() -> Iterator[Metric]:
-    totals = _totals()
+    totals = sync_totals()
     runs = CounterMetricFamily("transship_syncs", "Syncs that have ended.", labels=["status"])
     for status in ENDINGS:
-        runs.add_metric([status], totals["runs", status])
+        runs.add_metric([status], totals[f"runs {status}"])
     images = CounterMetricFamily("transship_images", "Their image results.", labels=["outcome"])
     for outcome in OUTCOMES:
         images.add_metric([outcome], totals[outcome])
     yield from (runs, images)
     yield CounterMetricFamily("transship_sent_bytes", "Bytes sent.", totals["bytes_sent"])
     yield CounterMetricFamily("transship_saved_bytes", "Bytes not sent.", totals["bytes_saved"])
-    within = accumulate(totals["bucket", n] for n in range(len(BUCKETS) + 1))
+    within = accumulate(totals[f"bucket {n}"] for n in range(len(BUCKETS) + 1))
     yield HistogramMetricFamily(
         "transship_sync_duration_seconds",
         "From a sync's first attempt to its end.",

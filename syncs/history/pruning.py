@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from portal.audit.trail import record
 from portal.jobs.models import UNFINISHED, Batch, OutputLine, TaskRun
+from syncs.history.totals import keep_totals
 from syncs.models import ImageResult, OpenFailure, RunRegion, SyncRun, Verification
 
 RUNS_A_STEP = 100
@@ -72,6 +73,7 @@ def _changed_nothing(ids: list[int]) -> QuerySet[TaskRun]:
 
 def _delete(runs: QuerySet[TaskRun]) -> int:
     batches = dict(runs.values_list("pk", "batch"))
+    keep_totals(SyncRun.objects.filter(pk__in=batches))
     for part in (ImageResult, RunRegion):
         part.objects.filter(run__in=batches).delete()
     TaskRun.objects.filter(pk__in=batches).delete()

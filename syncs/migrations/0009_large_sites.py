@@ -10,6 +10,19 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="PrunedTotals",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("totals", models.JSONField(default=dict)),
+            ],
+            options={"default_permissions": ()},
+        ),
+        migrations.CreateModel(
             name="ReleaseLine",
             fields=[
                 (

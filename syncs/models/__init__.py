@@ -5,7 +5,7 @@ from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck, ReleaseLine
 from syncs.models.registries import Inspection, Region, Registry
-from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
+from syncs.models.runs import ImagePart, ImageResult, PrunedTotals, RunRegion, SyncRun
 from syncs.models.teams import Grant, Team
 from syncs.models.verifications import Verification
 
@@ -23,6 +23,7 @@ __all__ = [
     "NoticeTarget",
     "OpenFailure",
     "PreviewImage",
+    "PrunedTotals",
     "Region",
     "Registry",
     "ReleaseCheck",

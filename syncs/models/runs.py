@@ -207,3 +207,15 @@ class ImagePart(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+
+class PrunedTotals(models.Model):
+    """One row: what the syncs that pruning has removed add to the metrics."""
+
+    totals = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return "Totals of pruned syncs"

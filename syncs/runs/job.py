@@ -34,10 +34,12 @@ class SyncJob(SyncRequestJob):
     def prepare(self) -> dict[str, Any]:
         if review.start_attempt(self.sync, self.request):
             return review.Review(self.run).prepare()
-        spec, progress = self.spec(selected=self.sync.selected), self.run.progress
+        sync = self.sync
+        sync.count_results()
+        spec = self.spec(selected=sync.selected)
         withheld = review.withheld(self.run)
         spec["images"] = [each for each in spec["images"] if each["destination"] not in withheld]
-        earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
+        earlier = {"bytes_sent": sync.bytes_sent, "bytes_saved": sync.bytes_saved}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
         return spec | {"earlier": earlier, "log_unchanged": False}
 

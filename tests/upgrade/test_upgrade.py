@@ -154,6 +154,7 @@ def test_a_confirmed_preview_gives_its_existing_run(site, ids):
 
 
 def test_what_a_release_check_found_missing_can_be_synced(site, ids):
+    assert site.sql("SELECT count(*) FROM syncs_releaseline WHERE is_behind") != [(0,)]
     site.finished(
         site.start(f"/runs/{ids['check']}/confirm/", picked="", regions=["west", "north"])
     )

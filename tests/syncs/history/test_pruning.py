@@ -6,7 +6,8 @@ from django.utils import timezone
 from portal.audit.models import AuditEntry
 from portal.jobs.models import OutputLine, TaskRun
 from syncs.history.pruning import prune
-from syncs.models import ImageResult, TagChange
+from syncs.history.totals import sync_totals
+from syncs.models import ImageResult, SyncRun, TagChange
 from tests.site.setup import add_plan, start_preview, start_release, sync_release, worked
 from tests.syncs.shipping import build, ship, verify
 
@@ -46,3 +47,11 @@ def test_a_long_log_goes_in_small_steps(east, west, keep_a_month, monkeypatch):
     lines = sync_release().line_count
     prune(LATER)
     assert OutputLine.objects.count() == lines - 3
+
+
+def test_the_counters_of_the_metrics_do_not_go_down(east, west, keep_a_month):
+    sync_release(), sync_release(), sync_release()
+    before = sync_totals()
+    prune(LATER)
+    assert (SyncRun.objects.count(), before["runs succeeded"]) == (1, 3)
+    assert +sync_totals() == pytest.approx(+before)
