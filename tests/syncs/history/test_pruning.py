@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 from django.utils import timezone
 
 from portal.audit.models import AuditEntry
@@ -50,6 +51,7 @@ def test_a_long_log_goes_in_small_steps(east, west, keep_a_month, monkeypatch):
 
 
 def test_the_counters_of_the_metrics_do_not_go_down(east, west, keep_a_month):
+    cache.clear()  # other tests have used the same numbers
     sync_release(), sync_release(), sync_release()
     before = sync_totals()
     prune(LATER)

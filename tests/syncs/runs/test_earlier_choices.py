@@ -138,7 +138,7 @@ def test_a_retry_goes_to_the_registry_as_it_is_now(east, west):
     Region.objects.filter(name="west").update(name="pacific")
     for run in (retry_failed(first, COMMAND), run_again(first, COMMAND)):
         assert (worked(run).status, run.title) == ("succeeded", "shop/1.4 from east to pacific")
-        assert set(run.images.values_list("destination_region", flat=True)) == {"pacific"}
+        assert set(run.results().values_list("destination_region", flat=True)) == {"pacific"}
         assert set(run.regions.values_list("name", flat=True)) == {"east", "pacific"}
 
 
