@@ -179,7 +179,7 @@ def _default_first(entry: Any) -> int:
 
 @contextmanager
 def _entry(
-    kind: str, entry: Any, key: str, form: type[forms.BaseForm], *more_keys: str
+    kind: str, entry: Any, key: str, form: type[forms.Form | forms.ModelForm[Any]], *more_keys: str
 ) -> Iterator[tuple[str, Fields]]:
     """Checks an entry's keys, and names the entry in any error from the block."""
     name = str(entry.get(key) or "").strip() if isinstance(entry, dict) else ""

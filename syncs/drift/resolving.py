@@ -12,7 +12,7 @@ from django.db import transaction
 from portal.audit.trail import record
 from portal.jobs import queue
 from portal.jobs.callers import Caller
-from portal.jobs.models import TaskRun
+from portal.jobs.models import UNFINISHED, TaskRun
 from syncs.inventory.update import InventoryUpdate
 from syncs.models import Tag
 from syncs.models.request import Omission, Purpose, PutBack, SyncRequest
@@ -40,8 +40,8 @@ def restore(seen: Seen, caller: Caller) -> TaskRun:
             raise ValidationError(f"{left_out[0].source}: {left_out[0].reason}")
         images = [PutBack(tag.registry, tag.path, tag.digest, tag.found_digest) for tag in tags]
         request = SyncRequest.putting_back(images, Purpose.RESTORE).changed(left_out=left_out)
-        queued = TaskRun.objects.queued("sync").filter(request__purpose=Purpose.RESTORE)
-        for run in queued:  # as after a second click
+        unfinished = TaskRun.objects.filter(status__in=UNFINISHED, request__purpose=Purpose.RESTORE)
+        for run in unfinished:  # as after a second click
             if set(run.syncrun.images.values_list("destination", flat=True)) == set(map(str, tags)):
                 return run
         [run] = submit([request], caller)

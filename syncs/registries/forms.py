@@ -15,7 +15,7 @@ from syncs.registries.fields import HostField
 from syncs.validation import clean_public_keys
 from tool.oci.reference import LAYOUT
 
-RULES = ["source_only", "immutable_tags", "approval", "signed_by"]
+RULES = ("source_only", "immutable_tags", "approval", "signed_by")
 
 
 class RegionForm(RecordForm[Region]):

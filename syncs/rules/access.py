@@ -105,7 +105,7 @@ class Access:
         return self.is_site_wide or any(end.region_id == region.pk for _, end in self._routes)
 
     def _among(self, regions: QuerySet[Region], end: int) -> QuerySet[Region]:
-        granted = {route[end].region_id for route in self._routes}
+        granted = {route[end].region_id or 0 for route in self._routes}
         return regions if self.is_site_wide else regions.filter(pk__in=granted)
 
     @cached_property

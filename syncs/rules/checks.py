@@ -19,7 +19,7 @@ REFUSED = "Refused:"  # begins the message of a run that a grant or a rule stopp
 
 def destination_regions(request: SyncRequest) -> QuerySet[Region]:
     """The regions that its destinations are in now."""
-    registries = Registry.objects.filter(pk__in={d.registry_id for d in request.destinations})
+    registries = Registry.objects.filter(pk__in={d.registry_id or 0 for d in request.destinations})
     return Region.objects.filter(pk__in=registries.values("region"))
 
 

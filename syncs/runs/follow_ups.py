@@ -29,7 +29,7 @@ def run_again(run: SyncRun, caller: Caller) -> TaskRun:
     request = _following(run, Relation.AGAIN)
     if request.purpose != Purpose.COPY:
         raise ValidationError(f"{run} put digests back, so it has nothing to select again.")
-    return submit([request], caller)[0]
+    return submit([request.changed(reason="")], caller)[0]  # the old one was for other digests
 
 
 def retry_failed(run: SyncRun, caller: Caller) -> TaskRun:

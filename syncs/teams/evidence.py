@@ -18,8 +18,8 @@ class Joined(Func):
     template = "%(function)s(%(expressions)s, ', ')"
     output_field = TextField()
 
-    def as_postgresql(self, *args: Any, **kwargs: Any) -> Any:
-        return self.as_sql(*args, function="STRING_AGG", **kwargs)
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, function="STRING_AGG")
 
 
 def _names(records: QuerySet[Any], field: str = "name") -> Subquery:

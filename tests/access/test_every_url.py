@@ -50,7 +50,9 @@ def things(db, api):
     TaskRun.objects.filter(pk=preview.pk).update(status="succeeded")
     add_team("pay", ["member"], "east/pay", ["east/pay-copy"])
     undo = SyncRequest.putting_back([PutBack(west, "a:1", tag.digest, "")], Purpose.UNDO)
-    held = SyncRun.objects.create(pk=1_000_000, kind="sync", timeout=1, request=undo.stored())
+    held = SyncRun.objects.create(
+        pk=1_000_000, kind="sync", trigger="api", timeout=1, request=undo.stored()
+    )
     held.approvals.create(region=west.region, state="pending", expires_at=now() + timedelta(1))
     found = {
         "held": held.pk,

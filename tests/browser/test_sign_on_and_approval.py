@@ -8,6 +8,7 @@ from tests.syncs.teaming import add_team, protect
 
 
 def sign_on(page, server, name):
+    page.goto("about:blank")  # or a live page would go to sign in by itself
     page.context.clear_cookies()
     page.goto(server.url)
     page.get_by_role("link", name="Use single sign-on").click()

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from contextlib import suppress
+from typing import Any
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -41,14 +42,14 @@ class PublicKey:
         key = self._key
         if isinstance(key, ec.EllipticCurvePublicKey):
             algorithms = [hashes.SHA256(), *_CURVE_HASHES.get(key.key_size, [])]
-            schemes: list[tuple[object, ...]] = [(ec.ECDSA(each),) for each in algorithms]
+            schemes: list[tuple[Any, ...]] = [(ec.ECDSA(each),) for each in algorithms]
         elif isinstance(key, rsa.RSAPublicKey):
             schemes = [(padding.PKCS1v15(), hashes.SHA256())]
         else:
             schemes = [()]
         for scheme in schemes:
             with suppress(InvalidSignature):
-                key.verify(signature, message, *scheme)  # type: ignore[arg-type]
+                key.verify(signature, message, *scheme)
                 return True
         return False
 
