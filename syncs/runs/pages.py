@@ -27,7 +27,7 @@ class RequestPage(RunPage):
     """A team's members may do with a run what their grants would have let them start."""
 
     def may_start(self, user: User) -> bool:
-        if not user.has_perm("syncs.start_sync"):
+        if not (self.run.pk and user.has_perm("syncs.start_sync")):  # a blank run stands for a kind
             return False
         access = Access.of_user(user)
         return access.is_site_wide or access.allows(SyncRequest.of(self.run))
