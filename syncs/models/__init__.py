@@ -3,7 +3,7 @@ from syncs.models.credentials import Credential
 from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
-from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
+from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck, ReleaseLine
 from syncs.models.registries import Inspection, Region, Registry
 from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
 from syncs.models.teams import Grant, Team
@@ -26,6 +26,7 @@ __all__ = [
     "Region",
     "Registry",
     "ReleaseCheck",
+    "ReleaseLine",
     "RunRegion",
     "SyncPlan",
     "SyncRun",

@@ -1,5 +1,6 @@
 from itertools import islice
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -43,11 +44,13 @@ def release_page(request: UserRequest) -> HttpResponse:
     if check and not page_for(check).may_view(request.user):
         check = None  # it compared regions beyond this member's grants
     if check:
-        lines = matrix.matrix(check)
+        page = matrix.page_of(check, request.GET.get("page"))
         context |= {
-            "lines": lines,
+            "page": page,
+            "release_query": urlencode({name: request.GET[name] for name in form.fields}) + "&",
+            "lines": matrix.matrix(check, list(page)),
             "asked": SyncRequest.of(check),
-            "troubles": matrix.troubles(lines),
+            "troubles": check.troubles,
             "behind": regions_behind(check),
             "left_out": check.left_out.count(),
             "confirmed": check.followers.first(),

@@ -48,7 +48,7 @@ class SyncPage(RequestPage):
 
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
-        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
+        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.results(), request)}
         if sync.attempts and (approvals := list(sync.approvals.all())):
             context["approvals"] = approvals
         if sync.is_finished:

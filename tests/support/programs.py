@@ -22,6 +22,7 @@ INSTALL = {
     "nginx": "apt-get install nginx",
     "oras": "micromamba install -c conda-forge oras",
     "pass": "apt-get install pass",
+    "pgbouncer": "apt-get install pgbouncer",
     "skopeo": "apt-get install skopeo",
     "soffice": "apt-get install libreoffice-calc-nogui",
     "time": "apt-get install time",

@@ -137,6 +137,7 @@ class JobSpec(NamedTuple):
     cache: str
     blocks: dict[tuple[str, str], str]  # for a destination and a digest, why it may not go there
     skip_blocked: bool  # leave such images out, rather than fail them
+    log_unchanged: bool  # a line for each image that was in place
     signed_by: dict[str, str]  # for a destination's host, keys of which one must have signed
     immutable: dict[str, dict[str, str]]  # hosts whose tags never move, with those on record
     earlier: EarlierAttempts
@@ -167,6 +168,7 @@ class JobSpec(NamedTuple):
             cache=fields.text("cache"),
             blocks={(to, digest): why for to, digest, why in fields.items("blocks")},
             skip_blocked=fields.flag("skip_blocked"),
+            log_unchanged=fields.flag("log_unchanged", True),
             signed_by=fields.mapping("signed_by"),
             immutable=fields.mapping("immutable"),
             earlier=EarlierAttempts(**fields.mapping("earlier")),

@@ -18,6 +18,7 @@ from tool.http.messages import Request, Scopes
 from tool.oci.manifest import MANIFEST_TYPES, MAX_MANIFEST_SIZE, Descriptor, Manifest, short
 from tool.oci.reference import DOCKER_HUB, is_digest
 from tool.protocol.spec import RegistrySettings
+from tool.stores import ranges
 from tool.stores.base import OnSend, Repository, Store, TagRead, Upload
 from tool.stores.catalog import Catalog
 from tool.stores.manifest_heads import ManifestHeads, content_type
@@ -178,7 +179,7 @@ class RegistryRepository(Repository):
         purpose = f"read the blob {blob.digest} of {self.name}"
         request = await self._request("GET", f"blobs/{blob.digest}", purpose)
         request = request._replace(large=not blob.is_small)
-        async with aclosing(self._client.download(request, offset)) as chunks:
+        async with aclosing(ranges.read_blob(self._client, request, offset, blob.size)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
