@@ -51,8 +51,10 @@ def withheld(run: TaskRun) -> set[str]:
 def close(sync: SyncRun) -> None:
     """Call when a sync ends."""
     sync.approvals.filter(state=Approval.State.PENDING).update(state=Approval.State.WITHDRAWN)
-    if sync.reviewing:  # half a review was shown to nobody
+    if not sync.approvals.exclude(state=Approval.State.NOT_NEEDED).exists():
+        # Nobody was asked, so a schedule that changes nothing leaves nothing more behind.
         sync.previewed.all().delete()
+        sync.approvals.all().delete()
 
 
 class Review(PreviewJob):
@@ -62,7 +64,7 @@ class Review(PreviewJob):
         PreviewImage.objects.bulk_create(
             PreviewImage(run_id=self.run.pk, **_fields_of(row)) for row in pinned
         )
-        return super().prepare()
+        return super().prepare() | {"log_unchanged": False}
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         if finished.error:

@@ -26,7 +26,7 @@ class TeamAdmin(RecordAdmin[Team]):
     list_display = ["name", "member_names", "grant_list", "approved_regions"]
     list_filter = ["approves"]
     search_fields = ["name", "group", "members__username"]
-    filter_horizontal = ["members"]
+    autocomplete_fields = ["members"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
         related = ("members", "approves", "grants__source_region", "grants__destination_region")

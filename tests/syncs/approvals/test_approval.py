@@ -99,7 +99,7 @@ def test_a_run_that_changes_nothing_needs_none(ann, rita):
     approved(ask(ann), rita)
     again = ask(ann)
     assert (again.status, again.unchanged) == ("succeeded", 3)
-    assert again.approvals.get().state == "not_needed"
+    assert (again.approvals.count(), again.previewed.count()) == (0, 0)
 
 
 def test_what_failed_in_the_review_is_never_sent_on_that_approval(east, west, ann, rita, cosign):
