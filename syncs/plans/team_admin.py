@@ -43,4 +43,7 @@ class TeamPlansAdmin(RecordAdmin[SyncPlan]):
 
 
 def _may(request: HttpRequest, action: str, plan: SyncPlan | None) -> bool:
-    return not plan or plans_for(cast(User, request.user), action).filter(pk=plan.pk).exists()
+    user = cast(User, request.user)
+    if not plan or by_role(user, f"syncs.{action}_syncplan"):
+        return True
+    return plans_for(user, action).filter(pk=plan.pk).exists()

@@ -6,7 +6,15 @@ import json
 from portal.jobs.models import Status
 from syncs.models import SyncRun
 
-LISTED = ("destination", "digest", "source", "source_digest", "source_region", "destination_region")
+LISTED = (
+    "destination",
+    "digest",
+    "source",
+    "source_digest",
+    "source_region",
+    "destination_region",
+    "signer",
+)
 
 
 def share_results(sync: SyncRun) -> None:

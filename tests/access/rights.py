@@ -168,11 +168,14 @@ BODIES = {
     "/api/v1/tags/restore": TAGS,
     "/api/v1/tags/accept": TAGS | {"reason": "A clean-up"},
     "/api/v1/syncs": RELEASE,
-    "/api/v1/runs/1000000/skip-approval": {"reason": "An outage"},
     "/api/v1/plans": {"name": "new", "team": None, "source": "east/shop", "destinations": ["west"]},
     "/api/v1/batches": {"plans": ["nightly"]},
     "/api/v1/exports": {"log_type": "audit", "format": "csv"},
 }
+
+
+def body_for(path):
+    return {"reason": "An outage"} if path.endswith("/skip-approval") else BODIES.get(path, {})
 
 
 def requests():

@@ -48,11 +48,9 @@ def things(db, api):
     preview = start_preview(plan)
     job_for(preview).record([Chosen("east.test/a:1", "west.test/a:1", tag.digest)])
     TaskRun.objects.filter(pk=preview.pk).update(status="succeeded")
-    add_team("pay", ["member"], "east/pay", ["east/pay-copy"])
+    add_team("pay", ["member"], "east/pay", [add_region("south").region.name])
     undo = SyncRequest.putting_back([PutBack(west, "a:1", tag.digest, "")], Purpose.UNDO)
-    held = SyncRun.objects.create(
-        pk=1_000_000, kind="sync", trigger="api", timeout=1, request=undo.stored()
-    )
+    held = SyncRun.objects.create(kind="sync", trigger="api", timeout=1, request=undo.stored())
     held.approvals.create(region=west.region, state="pending", expires_at=now() + timedelta(1))
     found = {
         "held": held.pk,
@@ -95,7 +93,7 @@ def visitor(role):
 
     def ask(method, path, headers):
         client.cookies = deepcopy(cookies)
-        body = json.dumps(rights.BODIES.get(path, {}) if method == "POST" else {})
+        body = json.dumps(rights.body_for(path) if method == "POST" else {})
         with transaction.atomic():
             reply = client.generic(method, path, body, "application/json", headers=headers | token)
             reply.is_recorded_refusal = bool(refusals())
