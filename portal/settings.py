@@ -243,6 +243,7 @@ PERIODIC_TASKS = [
     "exports.expiry.remove_expired",
 ]  # run each minute
 JOB_QUEUE_LIMIT = number("TRANSSHIP_QUEUE_LIMIT", 1000)
+SYNC_RETRY_SECONDS = number("TRANSSHIP_RETRY_SECONDS", 300, least=0)
 JOB_LEASE_SECONDS = number("TRANSSHIP_LEASE_SECONDS", 15, least=3)
 
 Q_CLUSTER = {

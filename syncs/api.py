@@ -1,5 +1,15 @@
 from ninja import Router
 
 router = Router()
-for feature in ("releases", "history", "runs", "inventory", "drift", "batches", "plans"):
+for feature in (
+    "starting",
+    "releases",
+    "pushes",
+    "history",
+    "runs",
+    "inventory",
+    "drift",
+    "batches",
+    "plans",
+):
     router.add_router("", f"syncs.{feature}.api.router")

@@ -6,6 +6,7 @@ from portal.jobs.callers import Caller, api_caller
 from portal.jobs.models import Trigger
 
 SCHEDULER = Caller.unattended("A schedule", Trigger.SCHEDULE, "syncs.start_sync")
+PUSH = Caller.unattended("A push", Trigger.PUSH, "syncs.start_sync")
 HOST_COMMAND = Caller.unattended("A command on the host", Trigger.COMMAND, "syncs.start_sync")
 
 

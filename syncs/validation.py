@@ -47,12 +47,17 @@ def clean_path(text: str) -> str:
         return path and check_repository(path)
 
 
-def check_route(source: Location, destinations: list[Location], *, prefix: bool = True) -> None:
+def check_distinct(destinations: list[Location]) -> None:
     for number, destination in enumerate(destinations):
-        if destination == source:
-            raise ValidationError(f"{source} is both the source and a destination.")
         if destination in destinations[:number]:
             raise ValidationError(f"{destination} is a destination twice.")
+
+
+def check_route(source: Location, destinations: list[Location], *, prefix: bool = True) -> None:
+    check_distinct(destinations)
+    for destination in destinations:
+        if destination == source:
+            raise ValidationError(f"{source} is both the source and a destination.")
         if prefix and destination.host == source.host and source.below(destination.path):
             raise ValidationError(f"{destination} lies inside the source, {source}.")
         if not (prefix or destination.path):

@@ -9,6 +9,7 @@ for name in list(os.environ):
     if name.startswith(("TRANSSHIP_", "DATABASE_URL", "SECRET_KEY")):
         del os.environ[name]
 os.environ["TRANSSHIP_DATA_DIR"] = tempfile.mkdtemp(prefix="transship-test-")
+os.environ["TRANSSHIP_RETRY_SECONDS"] = "0"  # a failed sync ends at once, in servers too
 atexit.register(shutil.rmtree, os.environ["TRANSSHIP_DATA_DIR"], ignore_errors=True)
 if os.environ.get("TEST_DATABASE") == "postgresql":  # tests/site/fixtures.py starts the server
     os.environ["DATABASE_URL"] = "postgres://postgres@127.0.0.1/transship"

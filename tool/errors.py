@@ -14,6 +14,8 @@ def printable(text: str, limit: int = 2000) -> str:
 class ToolError(Exception):
     """The base class of the tool's errors."""
 
+    cause = ""  # a word for programs, where the kind of failure decides what to do next
+
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
         self._has_context = False
@@ -54,9 +56,13 @@ class ConflictError(ToolError):
 class BlockedError(ToolError):
     """The job forbids this digest under that tag."""
 
+    cause = "blocked"
+
 
 class SourceGoneError(ToolError):
     """The source does not have the image, or no longer."""
+
+    cause = "gone"
 
 
 class StoreError(ToolError):
@@ -106,6 +112,8 @@ class ThrottledError(TransientError):
 
 class GaveUpError(StoreError):
     """A transient error that remained after the last retry."""
+
+    cause = "transient"
 
     def __init__(self, last: TransientError, attempts: int) -> None:
         tried = f" Tried {attempts} times." if attempts > 1 else ""

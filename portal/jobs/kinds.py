@@ -46,6 +46,10 @@ class Job(Generic[Event]):
     def environment(self) -> dict[str, str]:
         return dict(os.environ)
 
+    def seconds_allowed(self) -> float:
+        """How long the attempt that is starting may take."""
+        return self.run.timeout
+
     def prepare(self) -> dict[str, Any]:
         """The child's instructions for a new attempt. They go over a pipe and may hold secrets."""
         raise NotImplementedError

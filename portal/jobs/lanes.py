@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Count, Min
+from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import OrmQ
 
@@ -88,6 +89,13 @@ def wait_reason(run: TaskRun) -> str:
     lane = job_for(run).lane
     if not Cluster.objects.alive().filter(lane=lane, draining=False).exists():
         return f"No worker of the {lane} lane is alive. It goes on when one is."
+    if before := run.step_before():
+        return f"It starts when run {before.pk} has succeeded."
+    retry = OrmQ.objects.filter(
+        pk=run.queue_entry_id, lock__gt=Now(), lock__lt=queue.UNTIL_RELEASED
+    )
+    if run.attempts and (due := retry.values_list("lock", flat=True).first()):
+        return f"The next try is at {timezone.localtime(due):%H:%M:%S %Z}."
     ahead = TaskRun.objects.queued(lane).filter(queue_entry__lt=run.queue_entry_id)
     place = f"Number {ahead.filter(lease_token='').count() + 1} in the queue."
     if pause := Pause.objects.filter(lane=lane).first():

@@ -26,6 +26,7 @@ class Trigger(models.TextChoices):
     API = "api", "API"
     COMMAND = "command"
     SCHEDULE = "schedule"
+    PUSH = "push"
     SYSTEM = "system"
 
 
@@ -33,6 +34,7 @@ class Batch(models.Model):
     """Runs that were accepted together."""
 
     stop_on_failure = models.BooleanField(default=False)
+    in_order = models.BooleanField(default=False)  # each run starts when the one before succeeds
 
     class Meta:
         default_permissions = ()
@@ -121,6 +123,12 @@ class TaskRun(models.Model):
     def is_leased(self) -> bool:
         """Asks the database whether a live worker holds it now."""
         return TaskRun.objects.leased().filter(pk=self.pk).exists()
+
+    def step_before(self) -> "TaskRun | None":
+        """The unfinished run that it waits for, in a batch that goes in order."""
+        if not (self.batch and self.batch.in_order):
+            return None
+        return self.batch.runs.filter(pk__lt=self.pk, status__in=UNFINISHED).order_by("pk").last()
 
     def output(self, first: int, last: int) -> "models.QuerySet[OutputLine, tuple[int, str, str]]":
         """The number, level and text of each line from `first` to `last`."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -16,10 +16,13 @@ from django_q.signing import SignedPackage
 from portal.audit.trail import record
 from portal.jobs.callers import Caller
 from portal.jobs.kinds import Verdict, job_for
-from portal.jobs.models import Batch, Level, Status, TaskRun, Trigger
+from portal.jobs.models import UNFINISHED, Batch, Level, Status, TaskRun, Trigger
 
 MAX_CRASHES = 3
 ADVISORY_LOCK = 0x7473_7071  # any number that nothing else in the database uses
+UNTIL_RELEASED = datetime(9000, 1, 1, tzinfo=UTC)
+# The limit of a lane leaves these out. Pushes share one waiting run for each plan.
+NEVER_REFUSED = (Trigger.SYSTEM, Trigger.PUSH)
 
 Run = TypeVar("Run", bound=TaskRun)
 
@@ -77,7 +80,9 @@ def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> N
     run.batch, run.trigger = batch, caller.trigger
     if caller.user:
         run.actor, run.actor_id = caller.user.username, caller.user.pk
-    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane)
+    is_later_step = batch and batch.in_order and batch.runs.exists()
+    lock = UNTIL_RELEASED if is_later_step else None
+    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane, lock=lock)
     run.save()
     OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
     if caller.trigger != Trigger.SYSTEM:
@@ -85,16 +90,30 @@ def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> N
 
 
 def check_room(added: Sequence[TaskRun]) -> None:
-    """Raises QueueFull if these runs took a lane past its limit. The system's own never count."""
+    """Raises QueueFull if these runs took a lane past its limit."""
     limit = settings.JOB_QUEUE_LIMIT
-    lanes = Counter(job_for(run).lane for run in added if run.trigger != Trigger.SYSTEM)
+    lanes = Counter(job_for(run).lane for run in added if run.trigger not in NEVER_REFUSED)
     for lane, count in lanes.items():
-        queued = TaskRun.objects.queued(lane).exclude(trigger=Trigger.SYSTEM)
+        queued = TaskRun.objects.queued(lane).exclude(trigger__in=NEVER_REFUSED)
         if (waiting := queued.filter(lease_token="").count()) > limit:
             raise QueueFull(
                 f"The {lane} queue is full: {waiting - count} waiting and {count} more would pass "
                 f"the limit of {limit}. Nothing was stored; try again later."
             )
+
+
+def delay(run: TaskRun, seconds: float) -> None:
+    """Has a run that no worker holds start after this long. Call under `locked`."""
+    until = Now() + timedelta(seconds=seconds) if seconds else None
+    OrmQ.objects.filter(pk=run.queue_entry_id).update(lock=until)
+
+
+def move_to_back(run: TaskRun) -> None:
+    """Saves a run that no worker holds as the last of its lane. Call under `locked`."""
+    old = OrmQ.objects.get(pk=run.queue_entry_id)
+    run.queue_entry = OrmQ.objects.create(key=old.key, payload=old.payload, lock=old.lock)
+    run.save()
+    old.delete()
 
 
 def note(run: TaskRun, text: str) -> None:
@@ -112,15 +131,28 @@ def settle(run: TaskRun, verdict: Verdict) -> None:
     run.revision += 1
     note(run, f"{verdict.status.label}: {verdict.message}")
     if verdict.status == Status.WAITING:
-        entry.update(lock=Now() + timedelta(seconds=verdict.delay) if verdict.delay else None)
+        delay(run, verdict.delay)
         run.save()
         return
     run.finished_at, run.queue_entry = timezone.now(), None
     run.save()
     entry.delete()
     job_for(run).on_finished(verdict.concluded)
-    if run.status == Status.FAILED and run.batch and run.batch.stop_on_failure:
-        for other in run.batch.runs.filter(status=Status.WAITING, attempts=0):
+    if run.batch:
+        _go_on_after(run, run.batch)
+
+
+def _go_on_after(run: TaskRun, batch: Batch) -> None:
+    """Starts or cancels the runs of its batch that depend on how this one ended."""
+    if batch.in_order:
+        later = batch.runs.filter(pk__gt=run.pk, status__in=UNFINISHED).order_by("pk")
+        if run.status != Status.SUCCEEDED:
+            for other in later.reverse():  # so that none of them has later ones to cancel
+                cancel(other.pk, f"its batch (run {run.pk} did not succeed)")
+        elif following := later.first():
+            delay(following, 0)
+    elif run.status == Status.FAILED and batch.stop_on_failure:
+        for other in batch.runs.filter(status=Status.WAITING, attempts=0):
             cancel(other.pk, f"its batch (run {run.pk} failed)")
 
 

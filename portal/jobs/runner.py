@@ -67,9 +67,10 @@ class Attempt:
         run, instructions = _retry_on_outage(self._begin)
         self.output = output = OutputBuffer(run)
         job = job_for(run)
+        seconds = _retry_on_outage(job.seconds_allowed)
         with Child(job.command, job.environment()) as child:
             child.send(instructions | {"lease": self.lease.seconds})
-            stopped = self._watch(child, output, deadline=time.monotonic() + run.timeout)
+            stopped = self._watch(child, output, deadline=time.monotonic() + seconds)
             self._drain(child, output)
         # A child that got to its end has done its work, even if it was being stopped just then.
         if stopped and child.exit_status != 0:

@@ -18,6 +18,7 @@ MENU = {
     "": [Link("Overview", "home"), Link("Inventory", "inventory", "syncs.view_tag")],
     "Sync": [
         Link("Sync a release", "sync_release", "syncs.start_sync"),
+        Link("Sync images", "sync_images", "syncs.start_sync"),
         Link("Releases", "releases", "syncs.view_registry"),
         Link("Plans", "admin:syncs_syncplan_changelist", "syncs.view_syncplan"),
         Link("Workers", "workers", "jobs.view_cluster"),

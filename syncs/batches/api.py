@@ -10,8 +10,8 @@ from portal.ui.pages import UserRequest
 from syncs.callers import api_starter
 from syncs.history.schemas import RunOut
 from syncs.models import SyncPlan, SyncRun
-from syncs.releases.api import SyncIn
 from syncs.runs.submit import submit
+from syncs.starting.api import SyncIn
 from syncs.validation import at_field
 
 router = Router(tags=["Batches"])
@@ -22,6 +22,7 @@ class BatchIn(Schema, extra="forbid"):
     plans: list[str] = Field([], max_length=MAX_ENTRIES, description="Names. These go first.")
     syncs: list[SyncIn] = Field([], max_length=MAX_ENTRIES)
     stop_on_failure: bool = Field(False, description="Then cancel what has not started.")
+    in_order: bool = Field(False, description="Start each when the one before has succeeded.")
 
 
 class BatchOut(Schema):
@@ -46,7 +47,7 @@ def start_batch(request: UserRequest, body: BatchIn) -> Status[dict[str, object]
             requests.append(sync.request())
     if not requests:
         raise ValidationError("Give at least one plan or sync.")
-    batch = models.Batch(stop_on_failure=body.stop_on_failure)
+    batch = models.Batch(stop_on_failure=body.stop_on_failure, in_order=body.in_order)
     return Status(202, _describe(submit(requests, caller, batch)))
 
 

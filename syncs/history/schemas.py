@@ -40,6 +40,7 @@ class RunOut(Schema):
     follows_id: int | None = Field(
         None, description="What it repeats, retries, confirms or undoes."
     )
+    promotes_id: int | None = Field(None, description="The run whose images it sends on.")
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

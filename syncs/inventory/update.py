@@ -125,6 +125,8 @@ class InventoryUpdate:
         for key, tag in self._tags.items():
             if key[0] not in self._registries or not (tag.pk or tag.state or tag.open_write_id):
                 continue
+            if "@" in tag.path:  # an image that was copied with no tag
+                continue
             if _values(tag) != self._before.get(key):
                 tag.checked_at = self._now if key in self._checked else tag.checked_at
                 changed.append(tag)

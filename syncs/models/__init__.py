@@ -3,7 +3,7 @@ from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck
-from syncs.models.registries import Inspection, Region, Registry
+from syncs.models.registries import Inspection, LastEvent, Region, Registry
 from syncs.models.runs import ImagePart, ImageResult, RunRegion, SyncRun
 from syncs.models.verifications import Verification
 
@@ -14,6 +14,7 @@ __all__ = [
     "ImagePart",
     "ImageResult",
     "Inspection",
+    "LastEvent",
     "LeftOut",
     "Notice",
     "NoticeTarget",

@@ -20,11 +20,15 @@ class Subject(models.TextChoices):
 
 
 class Cause(models.TextChoices):
-    """Of a failure that trying the same again cannot mend."""
+    """Of a failure. Trying the same again can mend only a transient one."""
 
+    TRANSIENT = "transient"
     CONFLICT = "conflict"
     BLOCKED = "blocked"
     GONE = "gone"
+
+
+RETRIABLE = (None, Cause.TRANSIENT)
 
 
 class ImageRow(models.Model):

@@ -13,6 +13,7 @@ from django.db import models
 from django.utils import timezone
 
 from syncs import cron
+from syncs.models.image_list import parse_list, tidy_list
 from syncs.models.registries import Registry
 from syncs.models.request import Endpoint, Options, PlanLink, Selection, SyncRequest, Tags
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
@@ -50,6 +51,11 @@ class SyncPlan(models.Model):
     )
     scope = models.CharField("copy", max_length=10, choices=Scope, default=Scope.PREFIX)
 
+    images = models.TextField(
+        blank=True,
+        help_text="Exactly these under the path, one a line: nginx:1.27, nginx:1.27@sha256:…, "
+        "or nginx:1.27 -> web:stable. If one is missing, none is copied.",
+    )
     repositories = models.TextField(
         blank=True,
         help_text="Just these names under the path, such as api, web. "
@@ -97,12 +103,22 @@ class SyncPlan(models.Model):
         default=False,
         help_text="Confirm every manifest and blob of unchanged images too, and repair holes.",
     )
+    in_order = models.BooleanField(
+        "first destination first",
+        default=False,
+        help_text="The others get nothing unless the first destination's registry gets everything.",
+    )
     timeout = models.PositiveIntegerField(
         default=DEFAULT_TIMEOUT,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_TIMEOUT)],
         help_text="Seconds after which a run is stopped and fails.",
     )
 
+    on_push = models.BooleanField(
+        default=False,
+        help_text="Start when the source reports a push. Its registry's page shows how to set "
+        "that up.",
+    )
     schedule = models.CharField(
         max_length=200,
         blank=True,
@@ -145,12 +161,22 @@ class SyncPlan(models.Model):
         return cron.next_time(self.schedule, self.zone, moment)
 
     def clean(self) -> None:
+        if self.images:
+            if not self.source_id:
+                return
+            with at_field("images"):
+                self.images = tidy_list(self.images, self.source_location)
         if self.scope == self.Scope.REPOSITORY and self.repositories.strip():
             raise ValidationError({"repositories": "Names under a path need a path as source."})
         if self.repositories.strip() and (self.include + self.exclude).strip():
             raise ValidationError({"repositories": "Give names or patterns, not both."})
         with at_field("repositories"):
             selection = self.selection()
+        if self.images and not selection.entries:
+            raise ValidationError({"images": "This names no image. Add one, or empty it."})
+        if self.images and selection.changed(entries=()) != Selection():
+            message = "A list says what is copied, so it takes no other choice of images or tags."
+            raise ValidationError({"images": message})
         with tool_errors(FIELD_OF_JOB_KEY):
             source = Location("source.example", self.source_path)
             rules = selection.rules(source, [Location("destination.example", "path")])
@@ -168,6 +194,7 @@ class SyncPlan(models.Model):
             selection=self.selection(),
             options=self.options(),
             timeout=self.timeout,
+            in_order=self.in_order,
             plan=PlanLink(id=self.pk, name=self.name),
             **more,
         )
@@ -188,6 +215,7 @@ class SyncPlan(models.Model):
             include=tuple(words(self.include.lower())),
             exclude=tuple(words(self.exclude.lower())),
             tags=Tags.model_validate(tags),
+            entries=parse_list(self.images, self.source_location) if self.images else (),
         )
 
     def options(self) -> Options:

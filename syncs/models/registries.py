@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from portal.encryption import CiphertextField
 from syncs import cron
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
 from syncs.validation import validate_ca_bundle, validate_size
@@ -120,6 +121,7 @@ class Registry(models.Model):
         validators=[validate_size],
         help_text="Upload in pieces of this size, for a proxy that caps request bodies.",
     )
+    webhook_secret = CiphertextField("secret for push events")
 
     class Meta:
         ordering = ["region__name", "host"]
@@ -157,6 +159,20 @@ class Registry(models.Model):
             entry |= self.credential.reveal()
         connection = ("ca_bundle", "plain_http", "skip_verify", "chunk_size")
         return entry | {name: getattr(self, name) for name in connection}
+
+
+class LastEvent(models.Model):
+    """The latest call of a registry's webhook that had the right secret."""
+
+    registry = models.OneToOneField(Registry, models.CASCADE, "last_event", primary_key=True)
+    at = models.DateTimeField(auto_now=True)
+    summary = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.summary
 
 
 class Inspection(models.Model):

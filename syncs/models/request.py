@@ -13,8 +13,9 @@ from django.core.exceptions import ValidationError
 from pydantic import BaseModel, ConfigDict, Field
 
 from portal.jobs.models import TaskRun
+from syncs.models.image_list import Entry, check_entries
 from syncs.models.registries import Registry
-from syncs.validation import DEFAULT_TIMEOUT, check_route
+from syncs.validation import DEFAULT_TIMEOUT, check_distinct, check_route
 from tool.oci.reference import Location
 
 
@@ -73,9 +74,26 @@ class Selection(Frozen):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     tags: Tags = Tags()
+    entries: tuple[Entry, ...] = ()  # exactly these images, in place of all the above
+
+    @property
+    def names(self) -> list[tuple[str, str]]:
+        """Each name that it reads below the source, with the name that this is copied to."""
+        listed = dict.fromkeys((each.repository, each.to_repository) for each in self.entries)
+        return list(listed) or [(name, name) for name in self.repositories or [""]]
+
+    def check_route(self, source: Location, destinations: list[Location]) -> None:
+        if not self.entries:
+            check_route(source, destinations, prefix=self.prefix)
+            return
+        check_distinct(destinations)
+        for destination in destinations:
+            check_entries(self.entries, source, destination)
 
     def rules(self, source: Location, destinations: list[Location]) -> list[dict[str, Any]]:
         """In the form that the tool reads."""
+        if self.entries:
+            return []
         shared = self.model_dump(mode="json", include={"include", "exclude"})
         shared |= {"prefix": self.prefix and not self.repositories, "tags": self.tags.stored()}
         return [
@@ -169,6 +187,10 @@ class SyncRequest(Frozen):
     taskid: str = ""  # the caller's own key
     due_at: datetime | None = None  # the time for which its plan's schedule fired
     undoes: int | None = None  # a run
+    promotes: int | None = None  # the run that put its images at the source
+    in_order: bool = False  # the first destination gets everything before the others get anything
+    pushed: tuple[str, ...] = ()  # the repositories whose pushes started it
+    two_way: bool = False  # pushes elsewhere are copied to its source, too
     # These two are stored as the run's rows, and not in its request.
     images: tuple[PinnedImage, ...] = Field(default=(), exclude=True)
     left_out: tuple[Omission, ...] = Field(default=(), exclude=True)
@@ -212,8 +234,18 @@ class SyncRequest(Frozen):
         if self.plan:
             return self.plan.name
         path, renamed = self.source.path, self.destinations[0].path
-        title = f"{path} from {self.source.region} to {regions}"
+        title = f"{self._subject} from {self.source.region} to {regions}"
         return title if renamed in ("", path) else f"{title} as {renamed}"
+
+    @property
+    def _subject(self) -> str:
+        entries = self.selection.entries
+        if self.promotes:
+            return f"Promote run {self.promotes}"
+        if entries:
+            first = entries[0].source_in(self.source.location).partition("/")[2]
+            return first if len(entries) == 1 else f"{first} and {len(entries) - 1:,} more"
+        return f"{self.source.path} {', '.join(self.selection.tags.names)}".strip()
 
     @property
     def endpoints(self) -> list[Endpoint]:
@@ -229,8 +261,8 @@ class SyncRequest(Frozen):
         if self.purpose != Purpose.COPY:
             return [(each, each) for each in self.destinations]
         return [
-            (self.source.join(name), destination.join(name))
-            for name in self.selection.repositories or [""]
+            (self.source.join(name), destination.join(renamed))
+            for name, renamed in self.selection.names
             for destination in self.destinations
         ]
 
@@ -242,7 +274,32 @@ class SyncRequest(Frozen):
     @property
     def rules(self) -> list[dict[str, Any]]:
         destinations = [each.location for each in self.destinations]
-        return self.selection.rules(self.source.location, destinations)
+        rules = self.selection.rules(self.source.location, destinations)
+        return [rule | {"optional": True} for rule in rules] if self.pushed else rules
+
+    @property
+    def listed_images(self) -> list[dict[str, str]]:
+        """Its entries, in the form that the tool reads."""
+        return [
+            {
+                "source": entry.source_in(self.source.location),
+                "source_digest": entry.digest,
+                "destination": entry.destination_in(destination.location),
+            }
+            for entry in self.selection.entries
+            for destination in self.destinations
+        ]
+
+    @property
+    def locked_paths(self) -> list[str]:
+        """Plans that mirror each other take turns, or each could undo what the other copies."""
+        paths = (each for route in self.routes for each in (route if self.two_way else route[1:]))
+        return list(dict.fromkeys(map(str, paths)))
+
+    @property
+    def choice(self) -> tuple[object, ...]:
+        """What two requests with the same key of the caller's must agree on."""
+        return self.route_keys, self.selection.entries, self.selection.tags.names
 
     @property
     def is_pinned(self) -> bool:
@@ -274,4 +331,4 @@ class SyncRequest(Frozen):
         if self.purpose != Purpose.COPY:
             return
         destinations = [each.location for each in self.destinations]
-        check_route(self.source.location, destinations, prefix=self.selection.prefix)
+        self.selection.check_route(self.source.location, destinations)

@@ -18,11 +18,14 @@ class SyncRun(TaskRun):
     follows = models.ForeignKey(TaskRun, models.PROTECT, "followers", null=True)
     relation = models.CharField(max_length=10, blank=True)  # to the run that it follows
     undoes = models.ForeignKey("self", models.PROTECT, "undos", null=True)
+    promotes = models.ForeignKey("self", models.PROTECT, "promotions", null=True)
     due_at = models.DateTimeField(null=True)  # for which its plan's schedule fired
     source_region = models.CharField(max_length=60)
     destination_regions = models.TextField()
     taskid = models.CharField(max_length=200, blank=True, help_text="The caller's own key.")
     selected = models.BooleanField(default=False, help_text="Its images and digests are chosen.")
+    failing_since = models.DateTimeField(null=True)  # while it is retried by itself
+    times_out_at = models.DateTimeField(null=True)  # those retries share the attempt's timeout
     copied = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)

@@ -89,9 +89,9 @@ class SyncPlanAdmin(SaveAndAct[SyncPlan]):
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         return _submit(request, plans, Mode.SYNC)
 
-    @admin.action(description="Sync now, stopping at the first failure", permissions=["start"])
+    @admin.action(description="Sync in order, stopping at the first failure", permissions=["start"])
     def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
-        return _submit(request, plans, Mode.SYNC, Batch(stop_on_failure=True))
+        return _submit(request, plans, Mode.SYNC, Batch(in_order=True))
 
     @admin.action(description="Preview", permissions=["start"])
     def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:

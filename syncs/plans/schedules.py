@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs import queue
-from portal.jobs.models import Status, TaskRun
+from portal.jobs.models import Status, TaskRun, Trigger
 from syncs.callers import SCHEDULER
 from syncs.models import SyncPlan
 from syncs.runs.submit import record_skipped, submit
@@ -30,7 +30,7 @@ def fire_due(now: datetime | None = None) -> None:
 def _fire(plan: SyncPlan) -> None:
     request = plan.request(due_at=plan.next_due)
     waiting = TaskRun.objects.queued("sync").filter(status=Status.WAITING, syncrun__plan=plan)
-    if other := waiting.first():
+    if other := waiting.exclude(trigger=Trigger.PUSH).first():  # that covers only a part
         reason = f"Skipped: run {other.pk} of this plan is still waiting."
         record_skipped(request, SCHEDULER, reason)
         return

@@ -1,45 +1,24 @@
-"""Naming a release, and asking to sync it: on the pages and in the API alike."""
-
-from functools import cached_property
-from typing import Any
+"""Naming a release, and asking to sync it."""
 
 from django import forms
+from django.core.exceptions import ValidationError
 
-from syncs.models import Region, Registry, SyncRun
-from syncs.models.request import Endpoint, SyncRequest
-from syncs.registries.fields import PathField, RegionField, RegionsField
+from syncs.models import Registry
+from syncs.models.plans import words
+from syncs.models.request import Endpoint, Selection, Tags
+from syncs.registries.fields import PathField
 from syncs.releases.checks import RELEASE
-from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_path
+from syncs.runs.forms import RegionForm, SyncForm, text_input
+from syncs.validation import clean_path, tool_errors
+from tool.oci.reference import check_tag
 
 
-def _text(placeholder: str, **attributes: str) -> forms.TextInput:
-    return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attributes})
-
-
-def _usual_source() -> str | None:
-    """That of the last sync, or else the region that was added first."""
-    last = SyncRun.objects.order_by("pk").values_list("source_region", flat=True).last()
-    return last or Region.objects.order_by("pk").values_list("name", flat=True).first()
-
-
-class SourceForm(forms.Form):
-    source_region = RegionField(label="Region", widget=forms.Select)
-    source_product = PathField(label="Product", widget=_text("Such as shop", list="products"))
-    source_version = PathField(label="Version", widget=_text("Such as 1.4", list="versions"))
+class SourceForm(RegionForm):
+    source_product = PathField(label="Product", widget=text_input("Such as shop", list="products"))
+    source_version = PathField(label="Version", widget=text_input("Such as 1.4", list="versions"))
 
     registry: Registry  # these two once it is valid
     release: str
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            if isinstance(field, RegionField | RegionsField):
-                field.widget.choices = lambda: self.regions
-        self.fields["source_region"].initial = _usual_source
-
-    @cached_property
-    def regions(self) -> list[tuple[str, str]]:
-        return list(Region.objects.values_list("name", "name"))
 
     def clean(self) -> None:
         if data := not self.errors and self.cleaned_data:
@@ -47,35 +26,41 @@ class SourceForm(forms.Form):
             self.registry = data["source_region"]
 
 
-class ReleaseForm(SourceForm):
-    dst_region = RegionsField(
-        label="Regions",
-        widget=forms.CheckboxSelectMultiple,
-        error_messages={"required": "Choose at least one destination region."},
+class ReleaseForm(SyncForm):
+    source_product = PathField(label="Product", widget=text_input("Such as shop", list="products"))
+    source_version = PathField(
+        label="Version", required=False, widget=text_input("Such as 1.4", list="versions")
     )
-    dst_product = PathField(label="Product", required=False, widget=_text("Same as the source"))
-    dst_version = PathField(label="Version", required=False, widget=_text("Same as the source"))
-    timeout = forms.IntegerField(
-        label="Timeout in seconds",
+    tags = forms.CharField(
         required=False,
-        min_value=1,
-        max_value=MAX_TIMEOUT,
-        widget=forms.NumberInput({"placeholder": DEFAULT_TIMEOUT}),
+        max_length=10_000,
+        widget=text_input("The newest build"),
+        help_text="Name tags, such as 2.3.0, to copy those. The version may then be left empty.",
+    )
+    dst_product = PathField(
+        label="Product", required=False, widget=text_input("Same as the source")
+    )
+    dst_version = PathField(
+        label="Version", required=False, widget=text_input("Same as the source")
     )
 
-    request: SyncRequest  # once it is valid
+    def clean_tags(self) -> tuple[str, ...]:
+        if self.cleaned_data["tags"] and not words(self.cleaned_data["tags"]):
+            raise ValidationError("This names no tag.")
+        with tool_errors():
+            return tuple(map(check_tag, words(self.cleaned_data["tags"])))
 
     def clean(self) -> None:
-        super().clean()
-        if self.errors:
-            return
         data = self.cleaned_data
-        product = data["dst_product"] or data["source_product"]
-        path = clean_path(f"{product}/{data['dst_version'] or data['source_version']}")
-        self.request = SyncRequest(
-            source=Endpoint.at(self.registry, self.release),
-            destinations=tuple(Endpoint.at(registry, path) for registry in data["dst_region"]),
-            selection=RELEASE,
-            timeout=data["timeout"] or DEFAULT_TIMEOUT,
+        if data.get("source_version") == "" and data.get("tags") == ():
+            self.add_error("source_version", "This field is required.")
+        super().clean()
+
+    def choose(self) -> tuple[Endpoint, Selection, str]:
+        data = self.cleaned_data
+        product, version = data["source_product"], data["source_version"]
+        return (
+            Endpoint.at(data["source_region"], clean_path(f"{product}/{version}")),
+            Selection(tags=Tags(names=data["tags"])) if data["tags"] else RELEASE,
+            clean_path(f"{data['dst_product'] or product}/{data['dst_version'] or version}"),
         )
-        self.request.check_route()

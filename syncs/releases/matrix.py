@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from syncs.models import PreviewImage, ReleaseCheck
-from syncs.models.images import Cause
+from syncs.models.images import RETRIABLE, Cause
 from syncs.models.request import SyncRequest
 
 STATE_OF = {
@@ -40,4 +40,6 @@ def matrix(check: ReleaseCheck) -> list[ImageLine]:
 def troubles(lines: list[ImageLine]) -> dict[str, str]:
     """One reason for each region that could not be read."""
     rows = (row for line in lines if not line.error for _, row in line.cells if row)
-    return {row.destination_region: row.error for row in rows if row.error and not row.cause}
+    return {
+        row.destination_region: row.error for row in rows if row.error and row.cause in RETRIABLE
+    }

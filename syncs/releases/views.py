@@ -18,7 +18,7 @@ from syncs.releases import matrix
 from syncs.releases.checks import confirm_regions, is_stale, regions_behind, start_check
 from syncs.releases.forms import ReleaseForm, SourceForm
 from syncs.releases.suggestions import suggestions
-from syncs.runs.submit import submit
+from syncs.runs.views import form_page
 
 
 @requires("syncs.view_registry")
@@ -78,14 +78,7 @@ def suggest_releases(request: UserRequest) -> HttpResponse:
 @requires("syncs.start_sync")
 def sync_release(request: UserRequest) -> HttpResponse:
     form = ReleaseForm(request.POST if request.method == "POST" else None)
-
-    def page() -> HttpResponse:
-        return render(request, "syncs/sync_release.html", {"title": "Sync a release", "form": form})
-
-    if not form.is_valid():
-        return page()
-    asked = form.request.changed(mode=Mode.PREVIEW if "preview" in request.POST else Mode.SYNC)
-    return submit_and_redirect(request, lambda caller: submit([asked], caller), page)
+    return form_page(request, form, "syncs/sync_release.html", "Sync a release")
 
 
 @requires("syncs.start_sync")

@@ -12,6 +12,7 @@ from syncs.inventory.settling import settle_later
 from syncs.models import ImageResult, SyncRun
 from syncs.models.images import IN_PLACE, Outcome
 from syncs.notices.queueing import queue_notices
+from syncs.runs import retries
 from syncs.runs.request_job import SyncRequestJob
 from syncs.runs.results import SyncResults, first_failure
 from tool.protocol.events import Event, Finished, Selected
@@ -29,7 +30,11 @@ class SyncJob(SyncRequestJob):
     def rows(self) -> QuerySet[ImageResult]:
         return ImageResult.objects.filter(run_id=self.run.pk)
 
+    def seconds_allowed(self) -> float:
+        return retries.seconds_left(self.sync)
+
     def prepare(self) -> dict[str, Any]:
+        retries.start_clock(self.sync)
         spec, progress = self.spec(selected=self.sync.selected), self.run.progress
         earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
@@ -54,7 +59,16 @@ class SyncJob(SyncRequestJob):
         ):
             return Verdict(Status.SUCCEEDED, summary)
         cause = first_failure(self.rows) or "Not every image is in place."
-        return Verdict(Status.FAILED, finished.error or f"{summary} {cause}")
+        if self.request.in_order and sync.skipped:
+            summary += f" Held back {count(sync.skipped, 'image')} for the other regions."
+        message = finished.error or f"{summary} {cause}"
+        if not (delay := retries.retry_delay(sync)):
+            return Verdict(Status.FAILED, message)
+        if sync.selected and not self.request.two_way:
+            self.run.locked_paths = retries.paths_left(sync)
+        return Verdict(
+            Status.WAITING, f"{message.rstrip('.')}. It is tried again by itself.", delay
+        )
 
     def on_finished(self, concluded: bool) -> None:
         pending = self.rows.filter(outcome=Outcome.PENDING)

@@ -11,6 +11,7 @@ from portal.jobs.pages import RunPage
 from syncs.models import PreviewImage, SyncRun
 from syncs.models.images import IN_PLACE, Cause, Outcome
 from syncs.models.request import Relation, SyncRequest
+from syncs.runs.chains import promotion_chain
 
 ROWS_A_PAGE = 100
 LEFT_OUT_SHOWN = 200
@@ -27,6 +28,7 @@ class SyncPage(RunPage):
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
         context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
+        context["chain"] = promotion_chain(sync)
         return context | _next_steps(sync, asked) if sync.is_finished else context
 
 
@@ -68,7 +70,7 @@ def _next_steps(sync: SyncRun, asked: SyncRequest) -> dict[str, Any]:
     replaced = Q(outcome=Outcome.COPIED) & ~Q(previous_digest="") & ~Q(previous_digest=F("digest"))
     counts = sync.images.aggregate(
         replaced=Count("pk", filter=replaced),
-        retriable=Count("pk", filter=unplaced & Q(cause=None)),
+        retriable=Count("pk", filter=unplaced & (Q(cause=None) | Q(cause=Cause.TRANSIENT))),
         **{cause: Count("pk", filter=unplaced & Q(cause=cause)) for cause in Cause.values},
     )
     later = SyncRun.objects.filter(Q(follows=sync.pk) | Q(undoes=sync.pk)).defer("request")
@@ -84,10 +86,10 @@ def _next_steps(sync: SyncRun, asked: SyncRequest) -> dict[str, Any]:
 
 
 def _plan_changed(sync: SyncRun, asked: SyncRequest) -> bool:
-    if not sync.plan:
+    if not sync.plan or asked.pushed:
         return False
     now = sync.plan.request()
-    what = ("selection", "options", "timeout")
+    what = ("selection", "options", "timeout", "in_order")
     return now.route_keys != asked.route_keys or any(
         getattr(now, k) != getattr(asked, k) for k in what
     )

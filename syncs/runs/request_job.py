@@ -12,6 +12,7 @@ from portal.jobs.models import Trigger
 from syncs.models import Block
 from syncs.models.images import Outcome, Subject
 from syncs.models.request import Purpose, SyncRequest
+from syncs.runs.echoes import echoes
 from syncs.runs.stored_images import other_holders, work_left
 from syncs.tool_job import ToolJob
 
@@ -34,7 +35,9 @@ class SyncRequestJob(ToolJob):
             "registries": self.registries(request.endpoints),
             **work_left(request, self.rows, selected=selected),
             "blocks": self._blocks(),
-            "skip_blocked": self.run.trigger == Trigger.SCHEDULE,
+            "skip_blocked": self.run.trigger in (Trigger.SCHEDULE, Trigger.PUSH),
+            "first": request.destinations[0].host if request.in_order else "",
+            "echoes": echoes(request) if request.two_way else [],
             "cache": str(settings.DATA_DIR / "cache"),
         }
         if request.purpose != Purpose.COPY:

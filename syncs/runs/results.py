@@ -52,7 +52,7 @@ class Results(Generic[Row]):
                 row.outcome, row.error, row.cause = Outcome.PENDING, "", None
             case Unresolved():
                 row.subject = Subject.PREFIX if event.prefix else Subject.REPOSITORY
-                row.outcome, row.error = Outcome.FAILED, event.error
+                row.outcome, row.error, row.cause = Outcome.FAILED, event.error, event.cause or None
             case Moving():
                 row.writing, row.previous_digest, row.digest = True, event.previous, event.digest
                 _expect(row, event.previous)

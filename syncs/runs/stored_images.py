@@ -11,20 +11,28 @@ from django.db.models import QuerySet
 
 from syncs.inventory.update import CHUNK
 from syncs.models import ImageResult, Registry, TagChange
-from syncs.models.images import IN_PLACE, Outcome, Subject
+from syncs.models.images import IN_PLACE, Cause, Outcome, Subject
 from syncs.models.request import SyncRequest
 
 MOST_FALLBACKS = 10
 
 
 def work_left(request: SyncRequest, rows: QuerySet[Any], *, selected: bool) -> dict[str, Any]:
-    """The rules and images for a new attempt. `selected` says that no rule is left to apply."""
-    rules = []
-    if not selected:
+    """The rules and images for a new attempt. `selected` says that its rules were applied."""
+    again = rows.exclude(subject=Subject.IMAGE)
+    if selected:
+        again = again.filter(cause=Cause.TRANSIENT)
+        for path in again.filter(outcome=Outcome.PENDING):  # an attempt died while selecting there
+            below = path.destination + ("/" if path.subject == Subject.PREFIX else ":")
+            rows.filter(destination__startswith=below).exclude(pinned=True).delete()
+        again.update(outcome=Outcome.PENDING)
+    else:
         rows.exclude(pinned=True).delete()  # an earlier attempt's half-made selection
         rows.update(outcome=Outcome.PENDING, bytes_sent=0)
-        again = rows.exclude(subject=Subject.IMAGE)
-        rules = [_rule_for(row, request) for row in again] if request.is_pinned else request.rules
+        if not request.is_pinned:
+            listed = request.listed_images
+            return {"rules": request.rules, "images": listed, "all_or_none": bool(listed)}
+    rules = [_rule_for(row, request) for row in again]
     unsent = rows.filter(subject=Subject.IMAGE).exclude(outcome__in=IN_PLACE).order_by("pk")
     columns = unsent.values_list("source", "source_digest", "destination", "expected_digest")
     keys = ("source", "source_digest", "destination", "expected")

@@ -44,6 +44,13 @@ def submit(
     return runs
 
 
+def widen(run: TaskRun, request: SyncRequest, caller: Caller) -> None:
+    """Adds repositories to a sync that no worker has taken yet. Call under `queue.locked`."""
+    _check(request, caller)
+    run.request, run.locked_paths = request.stored(), request.locked_paths
+    queue.move_to_back(run)  # behind every run that may already write the added paths
+
+
 def record_skipped(request: SyncRequest, caller: Caller, reason: str) -> None:
     """Puts a sync that could not be queued in the history, as cancelled."""
     if not _accepted_before(request, caller):
@@ -79,7 +86,7 @@ def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
         previews = TaskRun.objects.filter(kind=request.mode, actor=caller.user.username)
         keyed = previews.filter(request__taskid=request.taskid)
     run = keyed.filter(actor_id=caller.user.pk).first()
-    if run and SyncRequest.of(run).route_keys != request.route_keys:
+    if run and SyncRequest.of(run).choice != request.choice:
         raise queue.KeyReused(f"That key already belongs to run {run.pk}, {run.title}.")
     return run
 
@@ -144,8 +151,9 @@ def _sync_fields(request: SyncRequest) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "source_region": request.source.region,
         "destination_regions": ", ".join(request.destination_regions),
-        "locked_paths": [str(destination) for _, destination in request.routes],
+        "locked_paths": request.locked_paths,
         "undoes_id": request.undoes,
+        "promotes_id": request.promotes,
         "selected": request.is_pinned and all(each.subject == "image" for each in request.images),
         **request.model_dump(include={"timeout", "taskid", "due_at"}),
     }

@@ -1,9 +1,9 @@
-"""The buttons on a run's page."""
+"""The buttons that start runs."""
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from portal.accounts.roles import requires
@@ -14,7 +14,20 @@ from portal.ui.pages import UserRequest
 from syncs.models import SyncRun
 from syncs.models.request import Mode, Relation
 from syncs.runs.follow_ups import retry_failed, run_again, undo
+from syncs.runs.forms import SyncForm
 from syncs.runs.submit import submit
+
+
+def form_page(request: UserRequest, form: SyncForm, template: str, title: str) -> HttpResponse:
+    """Shows a form, or starts the sync or the preview that it asks for."""
+
+    def page() -> HttpResponse:
+        return render(request, template, {"title": title, "form": form})
+
+    if not form.is_valid():
+        return page()
+    asked = form.request.changed(mode=Mode.PREVIEW if "preview" in request.POST else Mode.SYNC)
+    return submit_and_redirect(request, lambda caller: submit([asked], caller), page)
 
 
 @requires("syncs.start_sync")

@@ -24,6 +24,10 @@ PAGES = {
     # Syncing
     "GET /sync/": OPERATORS,
     "POST /sync/": OPERATORS,
+    "GET /sync-images/": OPERATORS,
+    "POST /sync-images/": OPERATORS,
+    "GET /runs/{failure}/promote/": OPERATORS,
+    "POST /runs/{failure}/promote/": OPERATORS,
     "GET /releases/": STAFF,
     "POST /releases/?source_region=east&source_product=shop&source_version=1.4": OPERATORS,
     "POST /releases/suggestions/": OPERATORS,
@@ -90,6 +94,7 @@ PAGES = {
     "GET /api/v1/blocks": USERS,
     "DELETE /api/v1/blocks/{block}": OPERATORS,
     "POST /api/v1/regions/west/verify": OPERATORS,
+    "POST /api/v1/registries/east.test/events": NOBODY,  # it has a secret of its own
     "GET /api/v1/plans": STAFF,
     "POST /api/v1/plans": OPERATORS,
     "GET /api/v1/plans/{syncplan}": STAFF,

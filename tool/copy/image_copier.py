@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 from tool.cache import Cache
@@ -9,15 +10,10 @@ from tool.copy.blob_copier import BlobCopier, DryRunBlobCopier
 from tool.copy.image_writer import DestinationState, ImageWriter
 from tool.copy.referrers import ReferrerFinder, Referrers, copy_referrers
 from tool.copy.shared_download import DestinationBuffer, SharedDownloads
-from tool.copy.tag_writer import TagWriter, UnexpectedDigestError
+from tool.copy.tag_writer import TagWriter
 from tool.copy.totals import Totals
 from tool.copy.upload_queue import UploadQueue
-from tool.errors import (
-    BlockedError,
-    NotFoundError,
-    SourceGoneError,
-    ToolError,
-)
+from tool.errors import NotFoundError, SourceGoneError, ToolError
 from tool.oci.manifest import Descriptor, Manifest, short
 from tool.oci.reference import Reference
 from tool.protocol import events
@@ -32,12 +28,6 @@ from tool.units import format_size
 
 IMAGES_AT_ONCE = 256  # divided among the destinations
 PREFETCH_WAIT_SECONDS = 1.0
-
-CAUSES: dict[type, str] = {
-    UnexpectedDigestError: "conflict",
-    BlockedError: "blocked",
-    SourceGoneError: "gone",
-}
 
 WaitUntilStored = Callable[[], Awaitable[None]]
 """Returns once every event emitted so far has been stored."""
@@ -72,6 +62,21 @@ class ImageCopier:
             await self._prefetcher.wait(PREFETCH_WAIT_SECONDS)
         await gather_all(self._copy_to(queue, len(queues)) for queue in queues.values())
 
+    async def skip(self, selected: list[SelectedImage]) -> None:
+        """Reports images as not sent, with what their tags have, for a later attempt to expect."""
+
+        async def report(item: SelectedImage) -> None:
+            found = None
+            with suppress(ToolError):
+                found = (await self._prefetcher.get(item.image.destination)).digest
+            names = str(item.image.source), str(item.image.destination)
+            digest = item.resolved.source_digest
+            self._totals.emit(
+                events.Image(*names, digest, "", found or "", "skipped", 0, "", found)
+            )
+
+        await map_bounded(selected, report, IMAGES_AT_ONCE)
+
     async def _copy_to(self, selected: list[SelectedImage], destinations: int) -> None:
         kind = DryRunBlobCopier if self._job.dry_run else BlobCopier
         blob_copier = kind(
@@ -105,7 +110,7 @@ class ImageCopier:
                 bytes=writer.bytes_sent,
                 error=str(error or ""),
                 found=tag.found,
-                cause=CAUSES.get(type(error), ""),
+                cause=error.cause if error else "",
             )
             self._totals.emit(_with_text(result, self._job.dry_run))
 

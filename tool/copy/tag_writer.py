@@ -26,6 +26,8 @@ RecordPrevious = Callable[[str, str], Coroutine[Any, Any, None]]
 class UnexpectedDigestError(ConflictError):
     """The tag has changed since its image was selected."""
 
+    cause = "conflict"
+
 
 class _StaleRead(Exception):
     pass

@@ -30,6 +30,10 @@ class Totals:
                 self._images = event.images
         self._emit(event)
 
+    @property
+    def has_failures(self) -> bool:
+        return bool(self._outcomes["failed"] or self._unresolved)
+
     def show_progress(self, stopped: bool = False) -> None:
         """A job that is stopped drops its unfinished blobs. They still count in its progress."""
         earlier = self._earlier

@@ -11,12 +11,15 @@ from tool.engine.inspection import inspect
 from tool.errors import ToolError
 from tool.http.preconnect import Preconnector
 from tool.http.retry import Retries
-from tool.protocol.events import Chosen, Emit, Finished, Selected
+from tool.protocol.events import Chosen, Emit, Finished, Log, Selected
 from tool.protocol.spec import JobSpec
+from tool.select.all_or_none import require_all
 from tool.select.blocks import apply_blocks
+from tool.select.echoes import without_echoes
 from tool.select.fallbacks import with_whole_sources
 from tool.select.reporter import SelectionReporter
 from tool.select.selector import Selector
+from tool.selected import SelectedImage
 from tool.stores.pool import StorePool
 from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import spawn, task_scope
@@ -84,13 +87,34 @@ async def _select_and_copy(
     job = job._replace(images=await with_whole_sources(job.images, stores))
     prefetcher = TagPrefetcher(stores)
     selector = Selector(job, stores, cache, SelectionReporter(totals.emit, job.dry_run), prefetcher)
-    selected = apply_blocks(await selector.select(), job, totals.emit)
+    selected = await selector.select()
+    if job.all_or_none:
+        await require_all(selected, stores, totals.emit)
+    if job.echoes:
+        selected = await without_echoes(selected, job, prefetcher, totals.emit)
+    selected = apply_blocks(selected, job, totals.emit)
     for image, resolved in selected:
         totals.emit(Chosen(str(image.source), str(image.destination), resolved.source_digest))
     totals.emit(Selected(len(selected), f"Chose {count(len(selected), 'image')}"))
     await wait_until_stored()
     spawn(_report_periodically(totals, cache))
-    await ImageCopier(job, stores, cache, totals, prefetcher, wait_until_stored).copy(selected)
+    copier = ImageCopier(job, stores, cache, totals, prefetcher, wait_until_stored)
+    if job.first and not job.dry_run:
+        await _copy_in_order(copier, selected, job.first, totals)
+    else:
+        await copier.copy(selected)
+
+
+async def _copy_in_order(
+    copier: ImageCopier, selected: list[SelectedImage], first: str, totals: Totals
+) -> None:
+    await copier.copy([item for item in selected if item.image.destination.location.host == first])
+    rest = [item for item in selected if item.image.destination.location.host != first]
+    if rest and totals.has_failures:
+        totals.emit(Log(f"{first} does not have every image, so the others get none.", "warning"))
+        await copier.skip(rest)
+    else:
+        await copier.copy(rest)
 
 
 async def _report_periodically(totals: Totals, cache: Cache) -> None:

@@ -25,6 +25,7 @@ class Unresolved(NamedTuple):
     error: str
     text: str
     level: str = "error"
+    cause: str = ""
 
 
 class LeftOut(NamedTuple):
@@ -62,7 +63,7 @@ class Image(NamedTuple):
     bytes: int
     error: str
     found: str | None = None  # what the tag has now ("" for nothing), or None if that is not known
-    cause: str = ""  # of a failure that a retry can't mend: conflict, blocked or gone
+    cause: str = ""  # of a failure: transient, or conflict, blocked or gone, which no retry mends
     text: str = ""
     level: str = "info"
 

@@ -63,6 +63,7 @@ class Rule(NamedTuple):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     tags: TagSelection = TagSelection()
+    optional: bool = False  # its one repository may have none of these tags
 
     @classmethod
     def parse(cls, data: object) -> Self:
@@ -81,6 +82,7 @@ class Rule(NamedTuple):
             include=fields.texts("include"),
             exclude=fields.texts("exclude"),
             tags=TagSelection.parse(fields.mapping("tags")),
+            optional=fields.flag("optional"),
         )
 
 
@@ -132,6 +134,9 @@ class JobSpec(NamedTuple):
     cache: str
     blocks: dict[tuple[str, str], str]  # for a destination and a digest, why it may not go there
     skip_blocked: bool  # leave such images out, rather than fail them
+    echoes: set[tuple[str, str]]  # a destination, and a digest that came from there
+    all_or_none: bool  # copy nothing unless the source has every image
+    first: str  # a host that gets all its images before any other gets one
     earlier: EarlierAttempts
     tags: dict[Location, list[str]]  # to verify, by repository
     other_tags: bool  # also read the tags beside them
@@ -159,6 +164,9 @@ class JobSpec(NamedTuple):
             cache=fields.text("cache"),
             blocks={(to, digest): why for to, digest, why in fields.items("blocks")},
             skip_blocked=fields.flag("skip_blocked"),
+            echoes={(to, digest) for to, digest in fields.items("echoes")},
+            all_or_none=fields.flag("all_or_none"),
+            first=fields.text("first"),
             earlier=EarlierAttempts(**fields.mapping("earlier")),
             tags={Location.parse(name): tags for name, tags in fields.mapping("tags").items()},
             other_tags=fields.flag("other_tags"),

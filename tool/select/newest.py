@@ -37,7 +37,11 @@ async def newest_tags(
 
 
 def unreadable(source: Repository, tag: str, error: ToolError) -> SelectionError:
-    return SelectionError(f"The newest tag of {source.name} can't be told without {tag}. {error}")
+    failure = SelectionError(
+        f"The newest tag of {source.name} can't be told without {tag}. {error}"
+    )
+    failure.cause = error.cause
+    return failure
 
 
 def pick_newest(candidates: list[tuple[datetime, list[str]]], limit: int) -> list[str]:

@@ -19,7 +19,9 @@ class SelectionReporter:
         source = printable(str(rule.source))  # a catalog may have listed anything
         for destination in (printable(str(each)) for each in rule.destinations):
             text = f"failed     {source} -> {destination}: {error}"
-            self._emit(Unresolved(source, destination, rule.prefix, str(error), text))
+            self._emit(
+                Unresolved(source, destination, rule.prefix, str(error), text, cause=error.cause)
+            )
 
     def left_out(
         self, source: Location, names: list[str], why: str, *noun: str, warn: bool = False

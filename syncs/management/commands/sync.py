@@ -25,10 +25,13 @@ class Command(BaseCommand):
         parser.add_argument(
             "--stop-on-failure", action="store_true", help="then cancel what has not started"
         )
+        parser.add_argument(
+            "--in-order", action="store_true", help="start each when the one before has succeeded"
+        )
 
     def handle(self, *args: Any, names: list[str], **options: Any) -> None:
         prepare_database()
-        batch = Batch(stop_on_failure=options["stop_on_failure"])
+        batch = Batch(stop_on_failure=options["stop_on_failure"], in_order=options["in_order"])
         try:
             submit([SyncPlan.named(name).request() for name in names], HOST_COMMAND, batch)
         except Refused as error:

@@ -1,0 +1,1 @@
+"""Starting plans when a registry's webhook reports a push."""

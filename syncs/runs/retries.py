@@ -1,0 +1,50 @@
+"""When a sync tries again by itself, after a failure that may pass."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from syncs.models import SyncRun
+from syncs.models.images import IN_PLACE, Cause, Outcome, Subject
+
+FIRST_DELAY, MAX_DELAY = 2, 60  # seconds
+LEAST_ATTEMPT = 3  # with fewer seconds left, an attempt would only time out and hide the cause
+
+
+def start_clock(sync: SyncRun) -> None:
+    """Call when an attempt starts. An automatic retry has only what is left of the timeout."""
+    if not sync.failing_since:
+        times_out_at = timezone.now() + timedelta(seconds=sync.timeout)
+        SyncRun.objects.filter(pk=sync.pk).update(times_out_at=times_out_at)
+
+
+def seconds_left(sync: SyncRun) -> float:
+    if not (sync.failing_since and sync.times_out_at):
+        return sync.timeout
+    return (sync.times_out_at - timezone.now()).total_seconds()
+
+
+def retry_delay(sync: SyncRun) -> float:
+    """Call when an attempt has failed. Returns the seconds until the next, or 0 for none."""
+    may_pass = Q(cause=Cause.TRANSIENT) | Q(outcome=Outcome.UNSETTLED)
+    if not sync.images.filter(may_pass).exists():
+        return 0
+    sync.failing_since = sync.failing_since or timezone.now()
+    failing_for = (timezone.now() - sync.failing_since).total_seconds()
+    left = min(settings.SYNC_RETRY_SECONDS - failing_for, seconds_left(sync) - LEAST_ATTEMPT)
+    if left < 1:
+        return 0
+    SyncRun.objects.filter(pk=sync.pk).update(failing_since=sync.failing_since)
+    return float(min(max(failing_for, FIRST_DELAY), MAX_DELAY, left))
+
+
+def paths_left(sync: SyncRun) -> list[str]:
+    """What it still has to write. Later runs need not wait for it anywhere else."""
+    rows = sync.images.exclude(outcome__in=IN_PLACE).values_list("subject", "destination")
+    paths = (
+        name.rpartition(":")[0].partition("@")[0] if subject == Subject.IMAGE else name
+        for subject, name in rows
+    )
+    return list(dict.fromkeys(paths))

@@ -1,0 +1,1 @@
+"""The API that starts one sync, however its images are chosen."""
