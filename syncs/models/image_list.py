@@ -64,7 +64,7 @@ def tidy_list(text: str, source: Location) -> str:
 def check_entries(entries: Sequence[Entry], source: Location, destination: Location) -> None:
     for entry in entries:
         target = entry.destination_in(destination)
-        if target == entry.source_in(source) and not (entry.tag and entry.digest):
+        if target == entry.source_in(source):
             raise ValidationError(f"{target} is both the source and a destination.")
         if not destination.join(entry.to_repository).is_legal:
             raise ValidationError(f"The name {target} is too long for a registry.")

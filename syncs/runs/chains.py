@@ -18,7 +18,7 @@ def with_retries(run: SyncRun) -> list[SyncRun]:
 
 
 def promotion_chain(run: SyncRun) -> list[SyncRun]:
-    """The runs that led to this one, itself, and those that promoted it on. Empty if it is alone."""
+    """The runs that led to this one, itself, and its promotions. Empty if it is alone."""
     runs, chain = SyncRun.objects.defer("request", "locked_paths"), [run]
     while chain[0].promotes_id:
         chain.insert(0, runs.get(pk=chain[0].promotes_id))

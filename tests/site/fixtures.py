@@ -92,6 +92,14 @@ def west(db, start_registry):
 
 
 @pytest.fixture
+def prod(db, start_registry):
+    """A third region, on an empty real registry."""
+    server = start_registry()
+    add_region("prod", server)
+    return server
+
+
+@pytest.fixture
 def start_server(transactional_db, tmp_path):
     """`start_server("serve", NAME=value)` runs that command on the test's database."""
     numbers = count()

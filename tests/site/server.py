@@ -47,7 +47,7 @@ class Server:
     def __init__(self, log, arguments, variables, command=TRANSSHIP, cwd=ROOT):
         self.log = log
         self._serves_pages = arguments[0] != "workers"
-        bind = ["--bind", "127.0.0.1:0"] if self._serves_pages else []
+        bind = ["--bind", "127.0.0.1:0"] if self._serves_pages and "--bind" not in arguments else []
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 [*command, *arguments, *bind],

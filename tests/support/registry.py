@@ -41,6 +41,7 @@ class DockerRegistry(RegistryClient):
     `token_lifetime` is in seconds, and `public` lets anyone have a token to pull. The catalog
     gives at most `catalog_page` names at once, and refuses a larger `n`. With a `relay`, `host`
     and the token service are behind it. Entered again, it has the same host and contents.
+    `webhook` is a URL and its secret, to which it reports what happens.
 
     Its own methods (see RegistryClient) go round the relay and are left out of every count.
     """
@@ -56,6 +57,7 @@ class DockerRegistry(RegistryClient):
         catalog_page=1000,
         read_only=False,
         relay=None,
+        webhook=None,
     ):
         assert auth in (None, "basic", "token"), auth
         self.folder, self.tls, self.auth = Path(folder), tls, auth
@@ -64,6 +66,7 @@ class DockerRegistry(RegistryClient):
         self.ca_pem = self.certificates.ca_pem if tls else ""
         self.ca_file = self.certificates.ca_file
         self.catalog_page, self.read_only, self.relay = catalog_page, read_only, relay
+        self.webhook = webhook
         self.tokens = None
         self._token_options = {"tls": tls, "lifetime": token_lifetime, "public": public}
         self._scheme = "https" if tls else "http"
@@ -160,7 +163,12 @@ class DockerRegistry(RegistryClient):
             "catalog": {"maxentries": self.catalog_page},
             "validation": {"disabled": True},  # or it refuses the URLs of foreign layers
             **({"auth": self._auth_config()} if self.auth else {}),
+            "notifications": {"endpoints": [self._endpoint(*self.webhook)] if self.webhook else []},
         }
+
+    def _endpoint(self, url, secret):
+        headers = {"Authorization": [f"Bearer {secret}"]}
+        return {"name": "transship", "url": url, "headers": headers, "timeout": "30s"}
 
     def _auth_config(self):
         if self.auth == "basic":

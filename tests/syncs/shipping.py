@@ -1,8 +1,9 @@
 """Steps that the tests of the inventory, drift and undo share. They use regions east and west."""
 
+from portal.jobs.models import TaskRun
 from syncs.drift.verifications import verify_region
-from syncs.models import Region, Tag
-from tests.site.setup import COMMAND, sync_release, worked
+from syncs.models import Region, SyncRun, Tag
+from tests.site.setup import COMMAND, sync_release, work, worked
 from tests.support import images
 
 API = "shop/1.4/api"
@@ -18,6 +19,15 @@ def ship(east, seed, **changes):
     run = sync_release(**changes)
     run.build = image
     return run
+
+
+def sync(call, **body):
+    """Asks the API for a sync from east to west, or as `body` says, and runs it."""
+    reply = call("syncs", {"source_region": "east", "dst_region": "west"} | body)
+    assert reply.status_code == 202, reply.text
+    work()
+    found = reply.json()
+    return (SyncRun if found["kind"] == "sync" else TaskRun).objects.get(pk=found["id"])
 
 
 def verify(region="west", **options):

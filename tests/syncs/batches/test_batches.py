@@ -21,9 +21,9 @@ def test_several_plans_open_one_page(regions, signed_in):
     assert "0 of 2 finished" in page.text
 
 
-def test_a_batch_may_stop_at_its_first_failure(east, west, signed_in):
-    plans = [add_plan("a"), add_plan("b", path="nothing"), add_plan("c")]
-    select(signed_in("Operator"), "sync_until_failure", plans)
+def test_a_batch_may_stop_at_its_first_failure(east, west, api):
+    add_plan("a"), add_plan("b", path="nothing"), add_plan("c")
+    api("Operator")("batches", {"plans": ["a", "b", "c"], "stop_on_failure": True})
     work()
     a, b, c = SyncRun.objects.order_by("pk")
     assert [run.status for run in (a, b, c)] == ["succeeded", "failed", "cancelled"]
