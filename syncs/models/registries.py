@@ -164,7 +164,7 @@ class Registry(models.Model):
 class LastEvent(models.Model):
     """The latest call of a registry's webhook that had the right secret."""
 
-    registry = models.OneToOneField(Registry, models.CASCADE, "last_event", primary_key=True)
+    registry = models.OneToOneField(Registry, models.CASCADE, primary_key=True)
     at = models.DateTimeField(auto_now=True)
     summary = models.TextField()
 
