@@ -82,7 +82,7 @@ class LeaseBroker(ORM):  # type: ignore[misc]
         if not free or busy >= settings.JOB_LANES[lane] or Pause.objects.filter(lane=lane):
             return
         earlier = PathSet()
-        for pk, locked_paths in TaskRun.objects.queued(lane).values_list("pk", "locked_paths"):
+        for pk, locked_paths in TaskRun.objects.in_line(lane).values_list("pk", "locked_paths"):
             if pk in free and not earlier.overlap(locked_paths):
                 yield pk
             earlier.add(locked_paths)

@@ -91,12 +91,10 @@ def wait_reason(run: TaskRun) -> str:
         return f"No worker of the {lane} lane is alive. It goes on when one is."
     if before := run.step_before():
         return f"It starts when run {before.pk} has succeeded."
-    retry = OrmQ.objects.filter(
-        pk=run.queue_entry_id, lock__gt=Now(), lock__lt=queue.UNTIL_RELEASED
-    )
+    retry = OrmQ.objects.filter(pk=run.queue_entry_id, lock__gt=Now())
     if run.attempts and (due := retry.values_list("lock", flat=True).first()):
         return f"The next try is at {timezone.localtime(due):%H:%M:%S %Z}."
-    ahead = TaskRun.objects.queued(lane).filter(queue_entry__lt=run.queue_entry_id)
+    ahead = TaskRun.objects.in_line(lane).filter(queue_entry__lt=run.queue_entry_id)
     place = f"Number {ahead.filter(lease_token='').count() + 1} in the queue."
     if pause := Pause.objects.filter(lane=lane).first():
         return f"{place} {pause.actor} paused the {lane} lane."

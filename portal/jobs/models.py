@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.db import models
 from django.db.models.functions import Now
@@ -19,6 +19,7 @@ class Status(models.TextChoices):
 
 
 UNFINISHED = (Status.WAITING, Status.RUNNING)
+UNTIL_ITS_TURN = datetime(9000, 1, 1, tzinfo=UTC)  # the lock on a later step of an ordered batch
 
 
 class Trigger(models.TextChoices):
@@ -61,6 +62,10 @@ class RunQuerySet(models.QuerySet["TaskRun"]):
     def queued(self, lane: str) -> "RunQuerySet":
         """The lane's waiting and running runs, in the order they came."""
         return self.filter(queue_entry__in=OrmQ.objects.filter(key=lane)).order_by("queue_entry")
+
+    def in_line(self, lane: str) -> "RunQuerySet":
+        """Without the steps whose turn has not come. No other run waits for those."""
+        return self.queued(lane).exclude(queue_entry__lock=UNTIL_ITS_TURN)
 
     def leased(self) -> "RunQuerySet":
         """Runs that a live worker holds, by the database's clock."""

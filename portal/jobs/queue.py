@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -16,11 +16,10 @@ from django_q.signing import SignedPackage
 from portal.audit.trail import record
 from portal.jobs.callers import Caller
 from portal.jobs.kinds import Verdict, job_for
-from portal.jobs.models import UNFINISHED, Batch, Level, Status, TaskRun, Trigger
+from portal.jobs.models import UNFINISHED, UNTIL_ITS_TURN, Batch, Level, Status, TaskRun, Trigger
 
 MAX_CRASHES = 3
 ADVISORY_LOCK = 0x7473_7071  # any number that nothing else in the database uses
-UNTIL_RELEASED = datetime(9000, 1, 1, tzinfo=UTC)
 # The limit of a lane leaves these out. Pushes share one waiting run for each plan.
 NEVER_REFUSED = (Trigger.SYSTEM, Trigger.PUSH)
 
@@ -81,7 +80,7 @@ def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> N
     if caller.user:
         run.actor, run.actor_id = caller.user.username, caller.user.pk
     is_later_step = batch and batch.in_order and batch.runs.exists()
-    lock = UNTIL_RELEASED if is_later_step else None
+    lock = UNTIL_ITS_TURN if is_later_step else None
     run.queue_entry = OrmQ.objects.create(key=job_for(run).lane, lock=lock)
     run.save()
     OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
@@ -151,6 +150,7 @@ def _go_on_after(run: TaskRun, batch: Batch) -> None:
             for other in later.reverse():  # so that none of them has later ones to cancel
                 cancel(other.pk, f"its batch (run {run.pk} did not succeed)")
         elif following := later.first():
+            move_to_back(following)  # behind the runs that took its paths while it waited
             delay(following, 0)
     elif run.status == Status.FAILED and batch.stop_on_failure:
         for other in batch.runs.filter(status=Status.WAITING, attempts=0):

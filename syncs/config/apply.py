@@ -24,6 +24,7 @@ from tool.oci.reference import normalize_host
 from tool.protocol.fields import Fields
 
 PASSWORD_KEYS = ("password", "password_env", "password_file")
+EVENTS_KEYS = ("events_secret", "events_secret_env", "events_secret_file")
 
 
 @dataclass
@@ -71,7 +72,7 @@ class _Applier:
         with _entry("credential", entry, "name", CredentialForm, *PASSWORD_KEYS) as (name, fields):
             stored = Credential.objects.filter(name=name).first() or Credential()
             with self._noting(f"credential {name}", stored):
-                password = self._password(fields)
+                password = self._secret(fields)
                 save_entry(CredentialForm, stored, entry, password=password)
             self._entered[stored.pk, stored.host] = password
 
@@ -87,11 +88,12 @@ class _Applier:
                 self.registry(registry, region)
 
     def registry(self, entry: Any, region: Region) -> None:
-        more = (*PASSWORD_KEYS, "ca_file")
+        more = (*PASSWORD_KEYS, *EVENTS_KEYS, "ca_file")
         with _entry("registry", entry, "host", RegistryForm, *more) as (host, fields):
             host = normalize_host(host)
             stored = Registry.objects.filter(host=host).first() or Registry()
-            values: dict[str, Any] = {"region": region.pk, "password": self._password(fields)}
+            values: dict[str, Any] = {"region": region.pk, "password": self._secret(fields)}
+            values["events_secret"] = self._secret(fields, EVENTS_KEYS)
             if stored.pk or "plain_http" in entry:  # then an http:// before it decides nothing
                 values["host"] = host
             if stored.pk and stored.region != region:  # it was the default of another region
@@ -115,16 +117,17 @@ class _Applier:
             with self._noting(f"plan {name}", plan):
                 save_plan(plan, entry)
 
-    def _password(self, fields: Fields) -> str:
-        if sum(bool(fields.text(key)) for key in PASSWORD_KEYS) > 1:
-            raise ConfigError(f"Give just one of {', '.join(PASSWORD_KEYS)}.")
-        if variable := fields.text("password_env").strip():
+    def _secret(self, fields: Fields, keys: tuple[str, str, str] = PASSWORD_KEYS) -> str:
+        as_text, in_variable, in_file = keys
+        if sum(bool(fields.text(key)) for key in keys) > 1:
+            raise ConfigError(f"Give just one of {', '.join(keys)}.")
+        if variable := fields.text(in_variable).strip():
             if not os.environ.get(variable):
-                raise ConfigError("The variable that password_env names is not set.")
+                raise ConfigError(f"The variable that {in_variable} names is not set.")
             return os.environ[variable]
-        if path := fields.text("password_file").strip():
+        if path := fields.text(in_file).strip():
             return read_text(self.folder / path).rstrip("\n")
-        return fields.text("password")
+        return fields.text(as_text)
 
     @contextmanager
     def _noting(self, subject: str, record: models.Model) -> Iterator[Change]:

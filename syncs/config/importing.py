@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from syncs.models import Registry, SyncPlan
+from syncs.models.image_list import Entry
 from syncs.models.plans import words
 from tool.errors import ConfigError
 from tool.oci.reference import LAYOUT, Location
 from tool.protocol.spec import JobSpec, RegistrySettings, Rule
 from tool.protocol.tags import TagSelection
+from tool.units import count
 
 MAX_PLAN_NAME = 190  # leaves room for a number
 MAX_REGION_NAME = 60
@@ -37,8 +39,9 @@ class Conversion:
         for host in sorted({*regions, *plain_http} - hosts):
             self._refusals.append(f"{host}: an option names it, but the files do not.")
         self._add_regions(sorted(hosts), regions)
-        for rule in (*job.rules, *self._images_as_rules()):
+        for rule in job.rules:
             self._add_plan(rule)
+        self._add_images()
         if self._refusals:
             lines = ["The portal cannot express these entries:", *self._refusals]
             raise ConfigError("\n  ".join(lines))
@@ -100,17 +103,24 @@ class Conversion:
             notes.append(f"if it speaks no TLS at all, add --plain-http {host}")
         return {"skip_verify": "true"}
 
-    def _images_as_rules(self) -> Iterator[Rule]:
-        tags = defaultdict(list)
-        for source, destination, digest, *_ in self._job.images:
-            if digest:
-                self._refusals.append(f"{source} to {destination}: a plan cannot pin a digest.")
-            elif source.name != destination.name:
-                self._refusals.append(f"{source} to {destination}: a plan cannot rename a tag.")
+    def _add_images(self) -> None:
+        """Tags that keep their names become a plan's tags, and other images a plan's list."""
+        tags, lists = defaultdict(list), defaultdict(list)
+        for image in self._job.images:
+            source, destination = image.source, image.destination
+            route = source.location, destination.location
+            if image.source_digest or source.name != destination.name:
+                names = source.tag, image.source_digest, destination.location.path, destination.name
+                lists[route].append(str(Entry(source.location.path, *names)))
             else:
-                tags[source.location, destination.location].append(source.tag)
-        for (origin, target), names in tags.items():
-            yield Rule(origin, (target,), tags=TagSelection(names=tuple(names)))
+                tags[route].append(source.tag)
+        for (origin, target), named in tags.items():
+            self._add_plan(Rule(origin, (target,), tags=TagSelection(names=tuple(named))))
+        for (origin, target), images in lists.items():
+            name = self._free_name(f"{origin} to {target}")
+            self.notes[f"plan {name}"].append(f"a list of {count(len(images), 'image')}")
+            places = {"source": origin.host, "destinations": [target.host]}
+            self.document["plans"].append({"name": name, "images": images, **places})
 
     def _add_plan(self, rule: Rule) -> None:
         tags, name = rule.tags, self._plan_name(rule)
@@ -140,6 +150,9 @@ class Conversion:
     def _plan_name(self, rule: Rule) -> str:
         """The source as the file writes it, so that the next import finds the same plan."""
         tags = f"/{rule.tags.regex}/" if rule.tags.regex else ",".join(rule.tags.names)
-        name = f"{rule.source}{'/*' * rule.prefix}{tags and ':'}{tags}"[:MAX_PLAN_NAME].strip()
+        return self._free_name(f"{rule.source}{'/*' * rule.prefix}{tags and ':'}{tags}")
+
+    def _free_name(self, wanted: str) -> str:
+        name = wanted[:MAX_PLAN_NAME].strip()
         self._names[name] += 1
         return name if self._names[name] == 1 else f"{name} ({self._names[name]})"

@@ -7,7 +7,7 @@ from syncs.lists.promotions import placed_by
 from syncs.models import SyncRun
 from syncs.models.image_list import parse_list
 from syncs.models.request import Endpoint, Selection, SyncRequest
-from syncs.registries.fields import PathField
+from syncs.registries.fields import ImagesField, PathField
 from syncs.runs.forms import SyncForm, text_input
 from syncs.validation import at_field
 
@@ -15,8 +15,7 @@ EXAMPLE = "pay/api:2.3.0\npay/web:2.3.0@sha256:…\npay/cron:build-812 -> pay/cr
 
 
 class ListForm(SyncForm):
-    images = forms.CharField(
-        strip=False,  # so that lines keep their numbers
+    images = ImagesField(
         widget=forms.Textarea({"rows": 8, "placeholder": EXAMPLE, "spellcheck": "false"}),
         help_text="One a line. With a digest, that is what is sent, whatever the tag says. "
         "An arrow gives the copy another name or tag.",

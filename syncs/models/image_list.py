@@ -44,7 +44,11 @@ class Entry(NamedTuple):
         source = f"{self.repository}{self.tag and ':'}{self.tag}{self.digest and '@'}{self.digest}"
         if (self.to_repository, self.to_name) == (self.repository, self.tag):
             return _as_path(source)
-        return f"{_as_path(source)} -> {_as_path(_reference(self.to_repository, self.to_name))}"
+        return list_line(_as_path(source), _as_path(_reference(self.to_repository, self.to_name)))
+
+
+def list_line(source: str, destination: str) -> str:
+    return f"{source} -> {destination}" if destination else source
 
 
 def parse_list(text: str, source: Location) -> tuple[Entry, ...]:

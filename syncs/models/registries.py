@@ -9,7 +9,7 @@ from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from portal.encryption import CiphertextField
+from portal.encryption import CiphertextField, decrypt, encrypt
 from syncs import cron
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED, Credential
 from syncs.validation import validate_ca_bundle, validate_size
@@ -151,6 +151,11 @@ class Registry(models.Model):
             return UNVERIFIED
         bundle = "".join(self.ca_bundle.split())
         return hashlib.sha256(bundle.encode()).hexdigest() if bundle else SYSTEM_ROOTS
+
+    def enter_webhook_secret(self, secret: str) -> None:
+        """The same secret keeps its ciphertext, so that entering it again is no change."""
+        if not self.webhook_secret or decrypt(self.webhook_secret) != secret:
+            self.webhook_secret = encrypt(secret)
 
     def tool_settings(self) -> dict[str, Any]:
         """Its entry in a job, secret included."""

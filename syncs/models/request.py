@@ -297,11 +297,6 @@ class SyncRequest(Frozen):
         return list(dict.fromkeys(map(str, paths)))
 
     @property
-    def choice(self) -> tuple[object, ...]:
-        """What two requests with the same key of the caller's must agree on."""
-        return self.route_keys, self.selection.entries, self.selection.tags.names
-
-    @property
     def is_pinned(self) -> bool:
         """Whether its images were chosen before it was submitted."""
         follows = self.follows

@@ -48,13 +48,17 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
     save_as = True
     fieldsets = [
         (None, {"fields": ["name", "source", "source_path", "scope"]}),
+        ("A list", {"fields": ["images"]}),
         ("Repositories", {"fields": ["repositories", "include", "exclude"]}),
         (
             "Tags",
             {"fields": ["newest", "highest", "tags", "tag_regex", "exclude_tags", "versions"]},
         ),
-        ("Copying", {"fields": ["platforms", "referrers", "overwrite", "deep", "timeout"]}),
-        ("Schedule", {"fields": ["schedule", "time_zone", "next_times"]}),
+        (
+            "Copying",
+            {"fields": ["platforms", "referrers", "overwrite", "deep", "in_order", "timeout"]},
+        ),
+        ("When", {"fields": ["on_push", "schedule", "time_zone", "next_times"]}),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
@@ -75,8 +79,8 @@ class SyncPlanAdmin(StartsRuns[SyncPlan]):
     @admin.display(description="schedule")
     def when(self, plan: SyncPlan) -> str | None:
         if not plan.schedule:
-            return None
-        words = cron.in_words(plan.schedule, plan.zone)
+            return "On push" if plan.on_push else None
+        words = cron.in_words(plan.schedule, plan.zone) + ", and on push" * plan.on_push
         return format_html("{}<small>Next: {}</small>", words, moment(plan.next_due))
 
     @admin.display

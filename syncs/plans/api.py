@@ -13,7 +13,7 @@ from syncs.callers import api_starter
 from syncs.history.schemas import RunDetail
 from syncs.models import SyncPlan
 from syncs.plans.entries import plan_entry, save_plan
-from syncs.runs.schemas import Keyed, Previewable
+from syncs.runs.schemas import Keyed, Previewable, Rename
 from syncs.runs.submit import submit
 
 router = Router(tags=["Plans"])
@@ -24,6 +24,7 @@ class PlanIn(ModelSchema, extra="forbid"):
 
     source: str = Field("", description="REGION/path or HOST/path.")
     destinations: list[str] = []
+    images: list[str | Rename] = []
     repositories: list[str] = []
     include: list[str] = []
     exclude: list[str] = []
@@ -37,6 +38,7 @@ class PlanIn(ModelSchema, extra="forbid"):
         fields = [
             *("name", "scope", "tag_regex", "versions", "highest", "newest", "referrers"),
             *("overwrite", "deep", "timeout", "schedule", "time_zone"),
+            *("in_order", "on_push"),
         ]
 
 

@@ -9,6 +9,7 @@ from django.core.validators import ProhibitNullCharactersValidator
 from portal.audit.changes import one_change
 from portal.ui.forms import Record, RecordForm
 from syncs.models import Destination, Region, Registry, SyncPlan
+from syncs.models.image_list import list_line
 from syncs.models.plans import words
 from syncs.plans.forms import LISTS, PlanForm, check_destinations
 from syncs.validation import at_field, clean_path
@@ -41,6 +42,8 @@ def save_entry(
 def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
     given = Fields(entry, "It", entry)
     ready: dict[str, Any] = {key: "\n".join(given.texts(key)) for key in LISTS if key in entry}
+    if "images" in entry:
+        ready["images"] = "\n".join(_image(each) for each in given.items("images"))
     if source := given.text("source"):
         with at_field("source"):
             registry, path = _registry_and_path(source)
@@ -62,10 +65,18 @@ def plan_entry(plan: SyncPlan) -> dict[str, Any]:
     return {
         **forms.model_to_dict(plan),
         **{key: words(getattr(plan, key)) for key in LISTS},
+        "images": list(map(str, plan.selection().entries)),
         "source": str(plan.source_location),
         "destinations": destinations,
         "next_due": plan.next_due,
     }
+
+
+def _image(entry: object) -> str:
+    if isinstance(entry, str):
+        return entry
+    given = Fields(entry, "An image", ("source", "destination"))
+    return list_line(given.text("source"), given.text("destination"))
 
 
 def _registry_and_path(text: str) -> tuple[Registry, str]:

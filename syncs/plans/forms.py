@@ -11,8 +11,7 @@ from portal.ui.time_zones import clean_zone
 from syncs.cron import clean_cron
 from syncs.models import Destination, Registry, SyncPlan
 from syncs.models.plans import words
-from syncs.registries.fields import PathField
-from syncs.validation import check_route
+from syncs.registries.fields import ImagesField, PathField
 
 LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
 SHOWS_NEXT_TIMES = {
@@ -33,13 +32,17 @@ class PlanForm(RecordForm[SyncPlan]):
     class Meta:
         model = SyncPlan
         fields = [
-            *("name", "source", "source_path", "scope", *LISTS),
+            *("name", "source", "source_path", "scope", "images", *LISTS),
             *("tag_regex", "versions", "highest", "newest"),
             *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
+            *("in_order", "on_push"),
         ]
-        field_classes = {"source": RegistryChoice, "source_path": PathField}
+        field_classes = {"source": RegistryChoice, "source_path": PathField, "images": ImagesField}
         widgets = {
             **{name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS},
+            "images": forms.Textarea(
+                {"rows": 3, "class": "vLargeTextField", "spellcheck": "false"}
+            ),
             **dict.fromkeys(["schedule", "time_zone"], forms.TextInput(SHOWS_NEXT_TIMES)),
         }
         help_texts = {
@@ -70,7 +73,11 @@ def check_destinations(plan: SyncPlan, destinations: list[Destination]) -> None:
     if not destinations:
         raise ValidationError("A plan needs at least one destination.")
     locations = [destination.location for destination in destinations]
-    check_route(plan.source_location, locations, prefix=plan.scope == SyncPlan.Scope.PREFIX)
+    try:
+        selection = plan.selection()
+    except ValidationError:  # the plan's own form shows that
+        return
+    selection.check_route(plan.source_location, locations)
 
 
 class DestinationFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]

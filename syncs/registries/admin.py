@@ -1,14 +1,16 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.html import format_html
 
 from portal.jobs.redirects import submit_and_redirect
 from portal.templatetags.portal import badge, moment
 from portal.ui.admin import RecordAdmin
-from syncs.models import Credential, Region, Registry
+from syncs.models import Credential, Region, Registry, SyncPlan
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
 from syncs.registries.buttons import StartsRuns
 from syncs.registries.defaults import needed_defaults
@@ -57,17 +59,33 @@ class RegistryAdmin(StartsRuns[Registry]):
         ("Sign-in", {"fields": ["credential", "username", "password"]}),
         ("TLS", {"fields": ["ca_bundle", "plain_http", "skip_verify"]}),
         ("Limits", {"fields": ["bandwidth", "connections", "chunk_size"], "classes": ["collapse"]}),
+        ("Push events", {"fields": ["events_secret"]}),
     ]
 
     def get_fieldsets(self, request: HttpRequest, obj: Registry | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            return [self.fieldsets[0], *self.fieldsets[2:]]  # a reader is shown no sign-in
+            return [self.fieldsets[0], *self.fieldsets[2:-1]]  # a reader is shown no secret's box
         return self.fieldsets
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, *args, **kwargs)  # a new class for each request
         form.just_entered = request.session.get(JUST_ENTERED)
         return form
+
+    def render_change_form(
+        self, request: HttpRequest, context: Any, *args: Any, **more: Any
+    ) -> Any:
+        stored = Registry.objects.filter(pk=getattr(more.get("obj"), "pk", None)).first()
+        if stored and not stored.host.startswith(LAYOUT):
+            site = settings.SITE_URL or request.build_absolute_uri("/").rstrip("/")
+            url = site + reverse("api:receive_event", args=[stored.host])
+            context["webhook"] = {
+                "registry": stored,
+                "url": url,
+                "url_with_secret": url.replace("://", "://quay:SECRET@", 1),
+                "plans": SyncPlan.objects.filter(source=stored, on_push=True),
+            }
+        return super().render_change_form(request, context, *args, **more)
 
     def save_model(self, request: HttpRequest, obj: Registry, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

@@ -21,6 +21,13 @@ class PathField(forms.CharField):
         return clean_path(super().to_python(value) or "")
 
 
+class ImagesField(forms.CharField):
+    """Keeps blank lines at the top, so that an error gives a line's true number."""
+
+    def to_python(self, value: Any) -> str:
+        return str(value or "").rstrip()
+
+
 class RegionField(forms.CharField):
     """A region's name, cleaned to its default registry."""
 

@@ -73,6 +73,11 @@ class RegistryForm(RecordForm[Registry]):
         help_text="Stored encrypted in the credential, and never shown again. "
         "A change of host, or to weaker TLS, takes entering it again.",
     )
+    events_secret = SecretField(
+        label="Secret for push events",
+        help_text="Make one with: openssl rand -hex 24. Stored encrypted and never shown again. "
+        "Leave empty to keep the stored one.",
+    )
     just_entered: int | None = None  # a credential whose password this person has just typed
 
     class Meta:
@@ -91,6 +96,12 @@ class RegistryForm(RecordForm[Registry]):
 
     def consequences(self) -> dict[str, str]:
         return defaults.consequences(self.stored, self.instance)
+
+    def clean_events_secret(self) -> str:
+        secret: str = self.cleaned_data["events_secret"].strip()
+        if not (secret.isascii() and secret.isprintable()):
+            raise ValidationError("It travels in a header, so use printable ASCII characters.")
+        return secret
 
     def clean_ca_bundle(self) -> str:
         return "\n".join(self.cleaned_data["ca_bundle"].lstrip("\ufeff").splitlines())
@@ -137,6 +148,8 @@ class RegistryForm(RecordForm[Registry]):
 
     def save(self, commit: bool = True) -> Registry:
         registry, data = self.instance, self.cleaned_data
+        if data["events_secret"]:
+            registry.enter_webhook_secret(data["events_secret"])
         if data["password"]:
             credential = registry.credential or Credential(name=_free_name(registry.host))
             credential.host = registry.host

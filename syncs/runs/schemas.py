@@ -3,6 +3,7 @@
 from django.core.exceptions import ValidationError
 from ninja import Field, Schema
 
+from syncs.models.image_list import list_line
 from syncs.models.request import Mode
 
 MAX_TASKID_LENGTH = 200
@@ -19,6 +20,14 @@ class Keyed(Schema, extra="forbid"):
             message = f"Use up to {MAX_TASKID_LENGTH} printable characters."
             raise ValidationError({"taskid": message})
         return taskid
+
+
+class Rename(Schema, extra="forbid"):
+    source: str
+    destination: str = Field("", description="repository:tag, or only a repository or a :tag.")
+
+    def __str__(self) -> str:
+        return list_line(self.source, self.destination)
 
 
 class Previewable(Schema, extra="forbid"):

@@ -93,7 +93,9 @@ def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
 
 def _identity(request: SyncRequest) -> object:
     """What a key stands for. A plan is the same plan after an edit."""
-    return request.plan.id if request.plan else request.route_keys
+    if request.plan:
+        return request.plan.id
+    return request.route_keys, request.selection.entries, request.selection.tags.names
 
 
 def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:

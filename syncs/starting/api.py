@@ -1,5 +1,5 @@
 from django.core.exceptions import ValidationError
-from ninja import Field, Router, Schema, Status
+from ninja import Field, Router, Status
 
 from portal.jobs.models import TaskRun
 from portal.ui.pages import UserRequest
@@ -7,25 +7,17 @@ from syncs.callers import api_starter
 from syncs.history.schemas import RunDetail
 from syncs.lists.forms import ListForm, PromotionForm
 from syncs.models import SyncPlan, SyncRun
-from syncs.models.request import Mode, SyncRequest
+from syncs.models.request import SyncRequest
 from syncs.releases.forms import ReleaseForm
 from syncs.runs.forms import SyncForm
+from syncs.runs.schemas import Keyed, Previewable, Rename
 from syncs.runs.submit import submit
 from syncs.validation import at_field
 
 router = Router(tags=["Runs"])
-MAX_TASKID_LENGTH = 200
 
 
-class Rename(Schema, extra="forbid"):
-    source: str
-    destination: str = Field("", description="repository:tag, or only a repository or a :tag.")
-
-    def __str__(self) -> str:
-        return f"{self.source} -> {self.destination}" if self.destination else self.source
-
-
-class SyncIn(Schema, extra="forbid"):
+class SyncIn(Keyed):
     """Give a release (`source_product`), `images`, `from_run` or `plan`."""
 
     source_region: str | None = None
@@ -47,23 +39,16 @@ class SyncIn(Schema, extra="forbid"):
         False, description="The other regions get nothing unless the first gets everything."
     )
     timeout: int | None = Field(None, description="Seconds; by default one hour.")
-    taskid: str | int | None = Field(
-        None, description="Your own key: sending it again returns the same run."
-    )
 
     def request(self) -> SyncRequest:
-        taskid = "" if self.taskid is None else str(self.taskid)
-        if len(taskid) > MAX_TASKID_LENGTH or not taskid.isprintable():
-            message = f"Use up to {MAX_TASKID_LENGTH} printable characters."
-            raise ValidationError({"taskid": message})
         if self.plan is not None:
             self._allow_only("a plan", "plan")
             with at_field("plan"):
-                return SyncPlan.named(self.plan).request(taskid=taskid)
+                return SyncPlan.named(self.plan).request(taskid=self.key())
         form = self._form()
         if not form.is_valid():
             raise ValidationError(form.errors.as_data())
-        return form.request.changed(taskid=taskid)
+        return form.request.changed(taskid=self.key())
 
     def _form(self) -> SyncForm:
         regions = [self.dst_region] if isinstance(self.dst_region, str) else self.dst_region or []
@@ -85,12 +70,12 @@ class SyncIn(Schema, extra="forbid"):
             raise ValidationError({name: f"This does not go with {what}."})
 
 
-class OneSyncIn(SyncIn):
-    dry_run: bool = Field(False, description="Only preview it. Confirm the preview to sync.")
+class OneSyncIn(SyncIn, Previewable):
+    pass
 
 
 @router.post("syncs", response={202: RunDetail}, summary="Start a sync")
 def start_sync(request: UserRequest, body: OneSyncIn) -> Status[TaskRun]:
     """Replies 429 when the queue is full, and 409 when `taskid` belongs to another sync."""
-    caller, mode = api_starter(request.user), Mode.PREVIEW if body.dry_run else Mode.SYNC
-    return Status(202, submit([body.request().changed(mode=mode)], caller)[0])
+    caller = api_starter(request.user)
+    return Status(202, submit([body.request().changed(mode=body.mode())], caller)[0])

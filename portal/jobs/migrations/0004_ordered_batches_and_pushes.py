@@ -4,20 +4,29 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('jobs', '0003_remove_taskrun_key'),
+        ("jobs", "0003_remove_taskrun_key"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='batch',
-            name='in_order',
+            model_name="batch",
+            name="in_order",
             field=models.BooleanField(default=False),
         ),
         migrations.AlterField(
-            model_name='taskrun',
-            name='trigger',
-            field=models.CharField(choices=[('admin', 'Admin'), ('api', 'API'), ('command', 'Command'), ('schedule', 'Schedule'), ('push', 'Push'), ('system', 'System')], max_length=10),
+            model_name="taskrun",
+            name="trigger",
+            field=models.CharField(
+                choices=[
+                    ("admin", "Admin"),
+                    ("api", "API"),
+                    ("command", "Command"),
+                    ("schedule", "Schedule"),
+                    ("push", "Push"),
+                    ("system", "System"),
+                ],
+                max_length=10,
+            ),
         ),
     ]

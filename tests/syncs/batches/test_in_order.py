@@ -6,7 +6,16 @@ from portal.jobs import queue
 from portal.jobs.lanes import wait_reason
 from portal.jobs.runner import execute
 from syncs.models import Credential, SyncRun
-from tests.site.setup import RELEASE, act, add_cluster, add_plan, hand_out, work, worked
+from tests.site.setup import (
+    RELEASE,
+    act,
+    add_cluster,
+    add_plan,
+    hand_out,
+    start_release,
+    work,
+    worked,
+)
 from tests.support import images
 from tests.syncs.shipping import API, sync
 
@@ -37,6 +46,14 @@ def test_the_admins_action_starts_nothing_beside_a_step_that_fails(east, west, s
     execute(*step)
     assert statuses() == ["failed", "cancelled", "cancelled"]
     assert not west.writes()
+
+
+def test_a_step_whose_turn_has_not_come_holds_up_no_other_run(east, west, api):
+    api("Operator")("batches", {"syncs": STEPS, "in_order": True})
+    first, other = hand_out(), start_release(dst_version="b")
+    assert hand_out()[0] == other.pk
+    execute(*first)
+    assert hand_out() is None  # the second step writes what the other run is writing
 
 
 def test_a_cancelled_step_takes_the_later_ones_with_it(east, west, api):

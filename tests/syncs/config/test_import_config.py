@@ -35,6 +35,19 @@ def nothing_is_stored():
     return not any(model.objects.exists() for model in (Region, Credential, SyncPlan))
 
 
+def test_renamed_tags_and_pinned_digests_become_lists(run_import, tmp_path):
+    digest = f"sha256:{'0' * 64}"
+    images = {
+        "a.test/one/web:1,2": "b.test/web:old,latest",
+        f"a.test/one/db@{digest}": ["b.test/db", "b.test/my.team/db:pinned"],
+    }
+    run_import("--yes", images=images)
+    asked = [image for plan in SyncPlan.objects.all() for image in plan.request().listed_images]
+    in_the_file = JobSpec.parse(config.read(config=str(tmp_path / "config.json"))).images
+    assert set(JobSpec.parse({"images": asked}).images) == set(in_the_file)
+    assert len(asked) == 4
+
+
 def test_plans_ask_the_tool_for_what_the_file_did(run_import, tmp_path):
     images = {
         "a.test/shop/api": ["b.test/shop/api", "c.test/other/api"],
@@ -134,8 +147,6 @@ def test_all_that_the_portal_cannot_express_is_named_and_nothing_is_stored(run_i
         "c.test": {"identity_token": "x"},
     }
     images = IMAGES | {
-        "a.test/one/web:1": "b.test/web:latest",
-        f"a.test/one/db@sha256:{'0' * 64}": "b.test/db",
         "a.test/two/*": "b.test/",
         "a.test/two/cart": "oci:/srv/layout",
         "a.test/two/ui": {"destinations": "b.test/ui", "tags": {"globs": ["v[1, 2]"]}},
@@ -145,8 +156,6 @@ def test_all_that_the_portal_cannot_express_is_named_and_nothing_is_stored(run_i
     for cause in (
         "a.test/one, a.test/two: a host has one account",
         "c.test: the portal stores no identity token",
-        "a.test/one/web:1 to b.test/web:latest: a plan cannot rename a tag",
-        "cannot pin a digest",
         "a.test/two/*: a plan cannot copy a path to the root",
         "oci:/srv/layout: the portal reads no directory",
         "would split 'v[1, 2]'",
