@@ -42,7 +42,7 @@ def save_entry(
 def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
     given = Fields(entry, "It", entry)
     ready: dict[str, Any] = {key: "\n".join(given.texts(key)) for key in LISTS if key in entry}
-    if "images" in entry:
+    if not isinstance(entry.get("images", ""), str):  # a text goes to the form as it is
         ready["images"] = "\n".join(_image(each) for each in given.items("images"))
     if source := given.text("source"):
         with at_field("source"):

@@ -70,6 +70,8 @@ class Selector:
         try:
             if rule.prefix:
                 return await self._under_prefix(rule)
+            if rule.optional:
+                return await self._in_repository(rule, under_prefix=True)
             if selected := await self._in_repository(rule, under_prefix=False):
                 return selected
             raise SelectionError(f"No images found: no tag of {rule.source} matches.")

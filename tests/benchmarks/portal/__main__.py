@@ -14,7 +14,7 @@ from tests.benchmarks.portal.report import print_live, print_pages
 from tests.site.postgres import Postgres
 
 DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
-PARTS = ["pages", "start", "syncs", "export", "watchers"]
+PARTS = ["pages", "start", "syncs", "push", "export", "watchers"]
 
 
 def measure(database, runs, parts):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from html import unescape
 from itertools import count
 
@@ -22,6 +23,7 @@ from tests.support.programs import require
 from tests.support.registry import DockerRegistry
 from tests.support.relay import Relay
 from tests.support.waiting import wait_for
+from tests.syncs.pushes.reporting import SECRET, events_path, set_secrets
 
 ROUNDS, WATCHERS, SYNCS = 5, 50, 5
 POLLER = re.compile(r'id="poll" hx-get="([^"]+)" hx-trigger="every (\d+)(m?s)"')
@@ -55,6 +57,26 @@ def time_syncs(server, credentials, registries, folder):
     figures = {f"The sync by {name}, s": [each[name] for each in rounds] for name in ways}
     figures["Click to the tool's first line, s"] = _clicks(server, credentials)
     return {name: round(statistics.median(seconds), 2) for name, seconds in figures.items()}
+
+
+def time_pushes(server, credentials, registries, folder):
+    """From the end of a push of 1 MB until west has the tag, by the registry's own webhook."""
+    origin, west, seconds = DockerRegistry(folder / "origin"), registries["west"], []
+    with origin:
+        add_region("origin", origin)
+    set_secrets()
+    add_plan("on push", "origin", path="pay", on_push=True)
+    origin.webhook = server.url + events_path("origin"), SECRET
+    with origin:
+        for tag in (f"v{n}" for n in range(ROUNDS + 1)):
+            origin.push("pay/api", tag, images.image(tag, [images.layer(tag, 1_000_000)]))
+            began = time.monotonic()
+            wait_for(partial(west.digest, "pay/api", tag))
+            seconds.append(time.monotonic() - began)
+    return {
+        "A push to the tag in west, s": round(statistics.median(seconds[1:]), 2),
+        "The slowest of those, s": round(max(seconds[1:]), 2),
+    }
 
 
 def time_click_during_export(server, credentials):

@@ -28,6 +28,7 @@ def measure(folder, runs, parts):
         steps = {
             "pages": (time_pages, runs),
             "syncs": (live.time_syncs, registries, folder),
+            "push": (live.time_pushes, registries, folder),
             "export": (live.time_click_during_export,),
             "watchers": (live.time_watchers,),
         }
