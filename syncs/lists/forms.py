@@ -17,8 +17,7 @@ EXAMPLE = "pay/api:2.3.0\npay/web:2.3.0@sha256:…\npay/cron:build-812 -> pay/cr
 class ListForm(SyncForm):
     images = ImagesField(
         widget=forms.Textarea({"rows": 8, "placeholder": EXAMPLE, "spellcheck": "false"}),
-        help_text="One a line. With a digest, that is what is sent, whatever the tag says. "
-        "An arrow gives the copy another name or tag.",
+        help_text="One a line. A digest wins over its tag. An arrow renames or retags the copy.",
     )
     dst_path = PathField(label="Under the path", required=False, widget=text_input("None"))
 

@@ -75,7 +75,7 @@ class RegistryAdmin(StartsRuns[Registry]):
     def render_change_form(
         self, request: HttpRequest, context: Any, *args: Any, **more: Any
     ) -> Any:
-        stored = Registry.objects.filter(pk=getattr(more.get("obj"), "pk", None)).first()
+        stored = Registry.objects.filter(pk=getattr(more.get("obj"), "pk", 0)).first()
         if stored and not stored.host.startswith(LAYOUT):
             site = settings.SITE_URL or request.build_absolute_uri("/").rstrip("/")
             url = site + reverse("api:receive_event", args=[stored.host])

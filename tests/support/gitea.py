@@ -45,7 +45,7 @@ LEVEL = Warn
 class Gitea(RegistryClient):
     """A context manager. Its user is an administrator, and owns the repositories under `ops/`."""
 
-    tls, auth = False, "token"
+    tls, auth, ca_pem = False, "token", ""
     username, password = USERNAME, PASSWORD
     settings = {"username": USERNAME, "password": PASSWORD, "plain_http": True}
 

@@ -167,8 +167,15 @@ class DockerRegistry(RegistryClient):
         }
 
     def _endpoint(self, url, secret):
-        headers = {"Authorization": [f"Bearer {secret}"]}
-        return {"name": "transship", "url": url, "headers": headers, "timeout": "30s"}
+        """As a registry's page in the portal advises."""
+        return {
+            "name": "transship",
+            "url": url,
+            "headers": {"Authorization": [f"Bearer {secret}"]},
+            "timeout": "10s",
+            "ignoredmediatypes": ["application/octet-stream"],
+            "ignore": {"actions": ["pull"]},
+        }
 
     def _auth_config(self):
         if self.auth == "basic":
