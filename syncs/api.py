@@ -7,6 +7,7 @@ for feature in (
     "pushes",
     "history",
     "runs",
+    "approvals",
     "inventory",
     "drift",
     "batches",

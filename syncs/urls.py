@@ -11,5 +11,7 @@ urlpatterns = [
         "inventory",
         "drift",
         "notices",
+        "approvals",
+        "teams",
     )
 ]

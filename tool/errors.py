@@ -59,6 +59,18 @@ class BlockedError(ToolError):
     cause = "blocked"
 
 
+class UnsignedError(ToolError):
+    """None of the keys that the destination asks for has signed this digest."""
+
+    cause = "unsigned"
+
+
+class ImmutableError(ToolError):
+    """The destination's tags never get another digest."""
+
+    cause = "immutable"
+
+
 class SourceGoneError(ToolError):
     """The source does not have the image, or no longer."""
 
@@ -80,6 +92,16 @@ class NotFoundError(StoreError):
 
 class DeniedError(StoreError):
     """The registry denied this user access (HTTP 401 or 403)."""
+
+    offers_basic = False  # whether it asked for the password itself, in place of a token
+
+
+class NoAccountError(StoreError):
+    """The registry asks everybody for a password, and no account was given."""
+
+
+class NotARegistryError(StoreError):
+    """Something answers at the address, but not with the registry API."""
 
 
 class SignInError(StoreError):
@@ -120,3 +142,9 @@ class GaveUpError(StoreError):
         super().__init__(f"{last.sentence}{tried}", last.status, last.code)
         self.last = last
         self._has_context = last._has_context
+
+
+def is_refusal(error: StoreError) -> bool:
+    """Whether the registry rejected only this request, so that a different one may work."""
+    hopeless = isinstance(error, SignInError | GaveUpError | TransientError)
+    return not hopeless and error.status not in (0, 429)

@@ -16,7 +16,10 @@ from tool.units import count
 
 MAX_PLAN_NAME = 190  # leaves room for a number
 MAX_REGION_NAME = 60
-COPIED_AS_TEXT = ("username", "password", "ca_bundle", "bandwidth", "connections", "chunk_size")
+COPIED_AS_TEXT = (
+    *("username", "password", "ca_bundle", "client_certificate", "client_key"),
+    *("bandwidth", "connections", "chunk_size"),
+)
 
 
 class Conversion:

@@ -11,6 +11,7 @@ from portal.jobs.models import TaskRun
 from syncs.callers import SCHEDULER
 from syncs.models import Region, Tag, Verification
 from syncs.models.verifications import VerifyRequest
+from syncs.rules.access import Access
 
 TIMEOUT = 6 * 3600
 
@@ -18,6 +19,8 @@ TIMEOUT = 6 * 3600
 def verify_region(region: Region, caller: Caller, *, deep: bool = False) -> TaskRun:
     """Compares the region with the inventory. One that waits to do the same is returned instead."""
     caller.require("syncs.start_sync", "verify regions")
+    if not (access := Access.of(caller)).ships_to(region):
+        raise queue.Forbidden(f"{access.holder} has no grant to {region}.")
     run = Verification(
         kind="verify",
         title=f"Verify {region}{', with every blob' if deep else ''}",

@@ -16,6 +16,7 @@ from syncs import cron
 from syncs.models.image_list import parse_list, tidy_list
 from syncs.models.registries import Registry
 from syncs.models.request import Endpoint, Options, PlanLink, Selection, SyncRequest, Tags
+from syncs.models.teams import Team
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.oci.reference import Location
 from tool.protocol.spec import JobSpec
@@ -45,6 +46,14 @@ class SyncPlan(models.Model):
         REPOSITORY = "repository", "The one repository of this name"
 
     name = models.CharField(max_length=200, unique=True)
+    team = models.ForeignKey(
+        Team,
+        models.PROTECT,
+        "plans",
+        null=True,
+        blank=True,
+        help_text="Its members may edit the plan, which stays within the team's grants.",
+    )
     source = models.ForeignKey(Registry, models.PROTECT, related_name="+")
     source_path = models.CharField(
         max_length=255, blank=True, help_text="Such as shop/1.4. Empty: the whole registry."
@@ -59,7 +68,7 @@ class SyncPlan(models.Model):
     repositories = models.TextField(
         blank=True,
         help_text="Just these names under the path, such as api, web. "
-        "Needed for a registry that has no catalog, such as Docker Hub.",
+        "Needed for a registry that lists no repositories, such as GitLab.",
     )
     include = models.TextField(blank=True, help_text="Only names that match, such as api-*.")
     exclude = models.TextField(blank=True, help_text="No names that match, such as *-debug.")
@@ -88,6 +97,12 @@ class SyncPlan(models.Model):
     )
     platforms = models.TextField(
         blank=True, help_text="Such as linux/amd64, linux/arm64. Empty: all, which keeps digests."
+    )
+    no_index = models.BooleanField(
+        "send without an index",
+        default=False,
+        help_text="Send the one chosen platform as a plain image, for a registry that refuses "
+        "indexes.",
     )
 
     referrers = models.BooleanField(
@@ -197,7 +212,7 @@ class SyncPlan(models.Model):
             options=self.options(),
             timeout=self.timeout,
             in_order=self.in_order,
-            plan=PlanLink(id=self.pk, name=self.name),
+            plan=PlanLink(id=self.pk, name=self.name, team_id=self.team_id),
             **more,
         )
 
@@ -223,6 +238,7 @@ class SyncPlan(models.Model):
     def options(self) -> Options:
         return Options(
             platforms=tuple(words(self.platforms)),
+            no_index=self.no_index,
             referrers=self.referrers,
             overwrite=self.overwrite,
             deep=self.deep,

@@ -110,6 +110,7 @@ class Options(Frozen):
     """How images are copied. The names are those of the tool's JobSpec."""
 
     platforms: tuple[str, ...] = ()
+    no_index: bool = False
     referrers: bool = True
     overwrite: bool = True
     deep: bool = False
@@ -171,6 +172,7 @@ class Follows(Frozen):
 class PlanLink(Frozen):
     id: int | None  # None if the plan was deleted before requests held its key
     name: str
+    team_id: int | None = None
 
 
 class SyncRequest(Frozen):
@@ -185,6 +187,7 @@ class SyncRequest(Frozen):
     plan: PlanLink | None = None
     follows: Follows | None = None
     taskid: str = ""  # the caller's own key
+    reason: str = ""  # or a ticket, for whoever approves it
     due_at: datetime | None = None  # the time for which its plan's schedule fired
     undoes: int | None = None  # a run
     promotes: int | None = None  # the run that put its images at the source

@@ -26,6 +26,7 @@ class SyncRun(TaskRun):
     selected = models.BooleanField(default=False, help_text="Its images and digests are chosen.")
     failing_since = models.DateTimeField(null=True)  # while it is retried by itself
     times_out_at = models.DateTimeField(null=True)  # those retries share the attempt's timeout
+    reviewing = models.BooleanField(null=True, help_text="It is finding what must be approved.")
     copied = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
@@ -36,7 +37,7 @@ class SyncRun(TaskRun):
 
     class Meta:
         default_permissions = ["view"]
-        permissions = [("start_sync", "Can start syncs")]
+        permissions = [("start_sync", "Can start syncs"), ("approve_sync", "Can approve any sync")]
         indexes = [
             models.Index(fields=["plan_name", "-taskrun_ptr"], name="runs_by_plan_name"),
             models.Index(fields=["plan", "-taskrun_ptr"], name="runs_by_plan"),
@@ -126,6 +127,7 @@ class ImageResult(ImageRow):
     # These two are null in rows from before the inventory.
     replaced_foreign = models.BooleanField(null=True)  # a digest that Transship had not put there
     referrers_sent = models.PositiveIntegerField(null=True)
+    approver = models.CharField(max_length=150, null=True)  # noqa: DJ001
 
     # For searching: "shop/1.4/api:v1" is a path, and "api:v1" a name.
     source_path = ReferencePart(of="source", max_length=400)

@@ -3,6 +3,7 @@
 import warnings
 from urllib.parse import urlsplit
 
+from django import forms
 from django.core.exceptions import ValidationError
 
 from portal.encryption import encrypt
@@ -27,7 +28,19 @@ class TargetForm(RecordForm[NoticeTarget]):
 
     class Meta:
         model = NoticeTarget
-        fields = ["name", "kind", "new_url", "new_secret", "when", "drift", "enabled"]
+        fields = [
+            "name",
+            "kind",
+            "new_url",
+            "new_secret",
+            "when",
+            "drift",
+            "approvals",
+            "teams",
+            "regions",
+            "enabled",
+        ]
+        widgets = dict.fromkeys(["teams", "regions"], forms.CheckboxSelectMultiple)
 
     def clean_new_url(self) -> str:
         url: str = self.cleaned_data["new_url"].strip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs import queue
@@ -11,7 +11,7 @@ from syncs.callers import PUSH
 from syncs.models import Destination, Registry, SyncPlan, SyncRun
 from syncs.models.request import Selection, SyncRequest
 from syncs.pushes.events import Push
-from syncs.runs.submit import record_skipped, submit, widen
+from syncs.runs.submit import record_refused, submit, widen
 from tool.errors import SelectionError
 from tool.oci.reference import Location
 from tool.protocol.tags import TagSelection, matches
@@ -67,9 +67,9 @@ def _start(plan: SyncPlan, repositories: set[str]) -> TaskRun | None:
                     widen(last, _request(plan, repositories | gathered), PUSH)
                 return last
             run = submit([request], PUSH)[0]
-        except (PermissionDenied, ValidationError) as error:
-            reasons = error.messages if isinstance(error, ValidationError) else [str(error)]
-            record_skipped(request, PUSH, " ".join(["Skipped:", *reasons]))
+        except (queue.Forbidden, ValidationError) as error:
+            reason = error.messages[0] if isinstance(error, ValidationError) else str(error)
+            record_refused(request, PUSH, queue.Forbidden(reason))
             return None
         queue.delay(run, _delay_after(last))
         return run

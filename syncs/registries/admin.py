@@ -14,7 +14,7 @@ from syncs.models import Credential, Region, Registry, SyncPlan
 from syncs.models.credentials import PLAIN_HTTP, SYSTEM_ROOTS, UNVERIFIED
 from syncs.registries.buttons import StartsRuns
 from syncs.registries.defaults import needed_defaults
-from syncs.registries.forms import CredentialForm, RegionForm, RegistryForm
+from syncs.registries.forms import RULES, CredentialForm, RegionForm, RegistryForm
 from syncs.registries.inspection import inspect_registries
 from tool.oci.reference import LAYOUT
 
@@ -25,18 +25,29 @@ PROBLEMS = {
     "unreachable": "No answer",
     "tls": "TLS failed",
     "password": "Password refused",
+    "no_account": "Needs a credential",
+    "not_registry": "Not a registry",
 }
 
 
 @admin.register(Region)
 class RegionAdmin(StartsRuns[Region]):
     form = RegionForm
-    list_display = ["name", "description", "hosts"]
+    list_display = ["name", "description", "hosts", "rules"]
+    fieldsets = [
+        (None, {"fields": ["name", "description", "verify_schedule"]}),
+        ("Rules", {"fields": RULES, "description": "They bind everybody, on every route."}),
+    ]
     list_filter = [("registries", admin.EmptyFieldListFilter)]
     search_fields = ["name", "description", "registries__host"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Region]:
         return super().get_queryset(request).prefetch_related("registries")
+
+    @admin.display
+    def rules(self, region: Region) -> str:
+        names = (name.removesuffix("_by") for name in RULES if getattr(region, name))
+        return ", ".join(names).replace("_", " ").capitalize()
 
     @admin.display(description="registries")
     def hosts(self, region: Region) -> str:
@@ -58,13 +69,15 @@ class RegistryAdmin(StartsRuns[Registry]):
         (None, {"fields": ["region", "host", "is_default"]}),
         ("Sign-in", {"fields": ["credential", "username", "password"]}),
         ("TLS", {"fields": ["ca_bundle", "plain_http", "skip_verify"]}),
+        ("Mutual TLS", {"fields": ["client_certificate", "client_key"], "classes": ["collapse"]}),
         ("Limits", {"fields": ["bandwidth", "connections", "chunk_size"], "classes": ["collapse"]}),
         ("Push events", {"fields": ["events_secret"]}),
     ]
 
     def get_fieldsets(self, request: HttpRequest, obj: Registry | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            return [self.fieldsets[0], *self.fieldsets[2:-1]]  # a reader is shown no secret's box
+            secrets = ("Sign-in", "Mutual TLS", "Push events")
+            return [each for each in self.fieldsets if each[0] not in secrets]
         return self.fieldsets
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:

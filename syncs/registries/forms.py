@@ -10,14 +10,21 @@ from syncs.cron import clean_cron
 from syncs.models import Credential, Region, Registry
 from syncs.models.credentials import SYSTEM_ROOTS
 from syncs.registries import defaults
+from syncs.registries.client_certificates import KeyField, key_to_store
 from syncs.registries.fields import HostField
+from syncs.validation import clean_public_keys
 from tool.oci.reference import LAYOUT
+
+RULES = ["source_only", "immutable_tags", "approval", "signed_by"]
 
 
 class RegionForm(RecordForm[Region]):
     class Meta:
         model = Region
-        fields = ["name", "description", "verify_schedule"]
+        fields = ["name", "description", "verify_schedule", *RULES]
+
+    def clean_signed_by(self) -> str:
+        return clean_public_keys(self.cleaned_data["signed_by"])
 
     def clean_verify_schedule(self) -> str:
         return clean_cron(self.cleaned_data["verify_schedule"])
@@ -79,12 +86,17 @@ class RegistryForm(RecordForm[Registry]):
         "Leave empty to keep the stored one.",
     )
     just_entered: int | None = None  # a credential whose password this person has just typed
+    client_key = KeyField(
+        help_text="In PEM form, with no passphrase. Stored encrypted, and never shown again. "
+        "Leave empty to keep the stored one.",
+    )
 
     class Meta:
         model = Registry
         fields = [
             *("region", "host", "is_default", "credential", "username", "password"),
             *("ca_bundle", "plain_http", "skip_verify", "bandwidth", "connections", "chunk_size"),
+            *("client_certificate", "client_key"),
         ]
         field_classes = {"host": HostField}
 
@@ -104,7 +116,10 @@ class RegistryForm(RecordForm[Registry]):
         return secret
 
     def clean_ca_bundle(self) -> str:
-        return "\n".join(self.cleaned_data["ca_bundle"].lstrip("\ufeff").splitlines())
+        return _tidy_pem(self.cleaned_data["ca_bundle"])
+
+    def clean_client_certificate(self) -> str:
+        return _tidy_pem(self.cleaned_data["client_certificate"])
 
     def clean(self) -> None:
         super().clean()
@@ -119,6 +134,7 @@ class RegistryForm(RecordForm[Registry]):
         if data["host"].startswith(LAYOUT) and (data["credential"] or data["password"]):
             raise ValidationError({"credential": "An OCI layout takes no credential."})
         self._check_sign_in(data, data["credential"])
+        data["client_key"] = key_to_store(self.instance, data)
 
     def _check_default(self, data: dict[str, Any]) -> None:
         if not (stored := self.stored):
@@ -148,6 +164,7 @@ class RegistryForm(RecordForm[Registry]):
 
     def save(self, commit: bool = True) -> Registry:
         registry, data = self.instance, self.cleaned_data
+        registry.enter_client_key(data["client_key"])
         if data["events_secret"]:
             registry.enter_webhook_secret(data["events_secret"])
         if data["password"]:
@@ -158,6 +175,10 @@ class RegistryForm(RecordForm[Registry]):
             credential.save()
             registry.credential = credential
         return super().save(commit)
+
+
+def _tidy_pem(text: str) -> str:
+    return "\n".join(text.lstrip("\ufeff").splitlines())
 
 
 def _free_name(host: str) -> str:

@@ -1,19 +1,25 @@
 """What the forms that ask for one sync share: on the pages and in the API alike."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from syncs.models import Region, SyncRun
 from syncs.models.request import Endpoint, Selection, SyncRequest
 from syncs.registries.fields import RegionField, RegionsField
-from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT
+from syncs.rules.access import Access
+from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_reason
 
 
 def text_input(placeholder: str, **attributes: str) -> forms.TextInput:
     return forms.TextInput({"placeholder": placeholder, "autocomplete": "off", **attributes})
+
+
+def _choices(regions: QuerySet[Region]) -> list[tuple[str, str]]:
+    return list(regions.values_list("name", "name"))
 
 
 def _usual_source() -> str | None:
@@ -27,15 +33,15 @@ class RegionForm(forms.Form):
         label="Region", widget=forms.Select, initial=_usual_source
     )
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, access: Access | None = None, **kwargs: Any) -> None:
+        """`access` narrows what is offered. It is `submit` that refuses the rest."""
         super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            if isinstance(field, RegionField | RegionsField):
-                field.widget.choices = lambda: self.regions
+        self.access = access or Access()
+        self.fields["source_region"].widget.choices = lambda: self.regions
 
     @cached_property
     def regions(self) -> list[tuple[str, str]]:
-        return list(Region.objects.values_list("name", "name"))
+        return _choices(self.access.sources())
 
 
 class SyncForm(RegionForm):
@@ -52,12 +58,17 @@ class SyncForm(RegionForm):
         max_value=MAX_TIMEOUT,
         widget=forms.NumberInput({"placeholder": DEFAULT_TIMEOUT}),
     )
+    reason = forms.CharField(
+        label="Reason or ticket", required=False, widget=text_input("For whoever approves it")
+    )
 
     request: SyncRequest  # once it is valid
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["first_region"].widget.choices = lambda: [("", "All at once"), *self.regions]
+        offered = cache(lambda: _choices(self.access.destinations()))
+        self.fields["dst_region"].widget.choices = offered
+        self.fields["first_region"].widget.choices = lambda: [("", "All at once"), *offered()]
 
     def choose(self) -> tuple[Endpoint, Selection, str]:
         """The source, what is wanted from it, and the path that this goes to in each region."""
@@ -78,5 +89,6 @@ class SyncForm(RegionForm):
             selection=selection,
             in_order=bool(first),
             timeout=self.cleaned_data["timeout"] or DEFAULT_TIMEOUT,
+            reason=clean_reason(self.cleaned_data["reason"]),
         )
         self.request.check_route()

@@ -1,11 +1,14 @@
 """When a sync tries again by itself, after a failure that may pass."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from portal.jobs.kinds import Verdict
+from portal.jobs.models import Status
 from syncs.models import SyncRun
 from syncs.models.images import IN_PLACE, Cause, Outcome, Subject
 
@@ -26,18 +29,19 @@ def seconds_left(sync: SyncRun) -> float:
     return (sync.times_out_at - timezone.now()).total_seconds()
 
 
-def retry_delay(sync: SyncRun) -> float:
-    """Call when an attempt has failed. Returns the seconds until the next, or 0 for none."""
+def try_again(sync: SyncRun, rows: QuerySet[Any], failure: str) -> Verdict | None:
+    """Asks for another attempt, if the failure of one of these rows may pass and time is left."""
     may_pass = Q(cause=Cause.TRANSIENT) | Q(outcome=Outcome.UNSETTLED)
-    if not sync.images.filter(may_pass).exists():
-        return 0
+    if not rows.filter(may_pass).exists():
+        return None
     sync.failing_since = sync.failing_since or timezone.now()
     failing_for = (timezone.now() - sync.failing_since).total_seconds()
     left = min(settings.SYNC_RETRY_SECONDS - failing_for, seconds_left(sync) - LEAST_ATTEMPT)
     if left < 1:
-        return 0
+        return None
     SyncRun.objects.filter(pk=sync.pk).update(failing_since=sync.failing_since)
-    return float(min(max(failing_for, FIRST_DELAY), MAX_DELAY, left))
+    delay = min(max(failing_for, FIRST_DELAY), MAX_DELAY, left)
+    return Verdict(Status.WAITING, f"{failure.rstrip('.')}. It is tried again by itself.", delay)
 
 
 def paths_left(sync: SyncRun) -> list[str]:

@@ -1,5 +1,7 @@
 """The buttons that start runs."""
 
+from collections.abc import Callable
+
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
@@ -13,13 +15,18 @@ from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
 from syncs.models import SyncRun
 from syncs.models.request import Mode, Relation
+from syncs.rules.access import Access
 from syncs.runs.follow_ups import confirm_batch, retry_failed, run_again, undo
 from syncs.runs.forms import SyncForm
 from syncs.runs.submit import submit
 
 
-def form_page(request: UserRequest, form: SyncForm, template: str, title: str) -> HttpResponse:
+def form_page(
+    request: UserRequest, kind: Callable[..., SyncForm], template: str, title: str
+) -> HttpResponse:
     """Shows a form, or starts the sync or the preview that it asks for."""
+    data = request.POST if request.method == "POST" else None
+    form = kind(data, access=Access.of_user(request.user))
 
     def page() -> HttpResponse:
         return render(request, template, {"title": title, "form": form})

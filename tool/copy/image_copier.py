@@ -91,7 +91,7 @@ class ImageCopier:
         await map_bounded(selected, lambda item: self._copy(item, destination), concurrency)
 
     async def _copy(self, item: SelectedImage, destination: DestinationState) -> None:
-        image, (source_digest, root, error) = item
+        image, (source_digest, root, error, signer) = item
         target = self._target(image.destination)
         source = self._stores.repository(image.source.location)
         writer = ImageWriter(self._job, source, target, destination)
@@ -111,6 +111,7 @@ class ImageCopier:
                 error=str(error or ""),
                 found=tag.found,
                 cause=error.cause if error else "",
+                signer=signer,
             )
             self._totals.emit(_with_text(result, self._job.dry_run))
 
@@ -133,8 +134,10 @@ class ImageCopier:
     async def _bring_up_to_date(
         self, image: ImageSpec, wanted: Descriptor, writer: ImageWriter, tag: TagWriter
     ) -> None:
-        referrers = spawn(self._find_referrers(writer.source, wanted))
-        to_tag = tag.start(wanted.digest, await self._prefetcher.get(image.destination))
+        to_tag = await tag.start(wanted.digest, self._prefetcher.get(image.destination))
+        if to_tag and not self._job.dry_run:
+            writer.target.expect_writes(writer.source)
+        referrers = spawn(self._find_referrers(writer.source, wanted, to_tag or self._job.deep))
         root = None
         if to_tag or self._job.deep:
             await _require(writer.source, wanted.digest)
@@ -162,8 +165,12 @@ class ImageCopier:
         self._totals.emit(events.Moving(str(image.destination), previous, digest))
         await self._wait_until_stored()
 
-    async def _find_referrers(self, source: Repository, root: Descriptor) -> list[Referrers]:
-        return await self._referrer_finder.find(source, root) if self._job.referrers else []
+    async def _find_referrers(
+        self, source: Repository, root: Descriptor, thorough: bool
+    ) -> list[Referrers]:
+        return (
+            await self._referrer_finder.find(source, root, thorough) if self._job.referrers else []
+        )
 
     def _target(self, destination: Reference) -> Repository:
         return self._stores.repository(destination.location)
@@ -197,4 +204,6 @@ def _with_text(result: events.Image, dry_run: bool) -> events.Image:
         elif result.previous:
             details.append(f"was {show(result.previous)}")
         details.append(f"{format_size(result.bytes)} {'to send' if dry_run else 'sent'}")
+    if result.signer:
+        details.append(f"signed by key {show(result.signer)}")
     return result._replace(text=f"{line} ({', '.join(details)})")

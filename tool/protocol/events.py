@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
+UNREADABLE = "unreadable"  # in place of a tag's digest, where a pull policy hides that
+
 
 class Log(NamedTuple):
     text: str
@@ -14,6 +16,7 @@ class Chosen(NamedTuple):
     source: str
     destination: str
     source_digest: str
+    signer: str = ""
 
 
 class Unresolved(NamedTuple):
@@ -32,6 +35,11 @@ class LeftOut(NamedTuple):
     source: str
     reason: str
     text: str
+    level: str = "info"
+
+    @classmethod
+    def of(cls, source: str, reason: str, level: str = "info") -> "LeftOut":
+        return cls(source, reason, f"left out   {source}: {reason}", level)
 
 
 class Selected(NamedTuple):
@@ -63,7 +71,8 @@ class Image(NamedTuple):
     bytes: int
     error: str
     found: str | None = None  # what the tag has now ("" for nothing), or None if that is not known
-    cause: str = ""  # of a failure: transient, or conflict, blocked or gone, which no retry mends
+    cause: str = ""  # of a failure: transient, or one that no retry mends, such as conflict
+    signer: str = ""  # the fingerprint of the key that signed it, if one was asked for
     text: str = ""
     level: str = "info"
 
@@ -100,7 +109,7 @@ class Progress(NamedTuple):
 
 
 class Inspected(NamedTuple):
-    result: str  # ok, dns, unreachable, tls, password or error
+    result: str  # ok, dns, unreachable, tls, password, no_account, not_registry or error
     repositories: list[str] | None
     text: str
     level: str = "info"

@@ -17,6 +17,8 @@ class RegistrySettings(NamedTuple):
     identity_token: str = ""
     helper: str = ""
     ca_bundle: str = ""
+    client_certificate: str = ""  # for mutual TLS, with its key; both in PEM form
+    client_key: str = ""
     plain_http: bool = False
     skip_verify: bool = False
     insecure: bool = False  # unverified TLS, or plain HTTP if the host speaks no TLS
@@ -41,6 +43,8 @@ class RegistrySettings(NamedTuple):
             identity_token=fields.text("identity_token"),
             helper=helper,
             ca_bundle=fields.text("ca_bundle"),
+            client_certificate=fields.text("client_certificate"),
+            client_key=fields.text("client_key"),
             plain_http=fields.flag("plain_http"),
             skip_verify=fields.flag("skip_verify"),
             insecure=fields.flag("insecure"),
@@ -124,6 +128,7 @@ class JobSpec(NamedTuple):
     rules: tuple[Rule, ...]
     images: tuple[ImageSpec, ...]
     platforms: tuple[Platform, ...]
+    no_index: bool  # send the one wanted platform as a plain image
     referrers: bool
     overwrite: bool
     deep: bool
@@ -134,6 +139,8 @@ class JobSpec(NamedTuple):
     cache: str
     blocks: dict[tuple[str, str], str]  # for a destination and a digest, why it may not go there
     skip_blocked: bool  # leave such images out, rather than fail them
+    signed_by: dict[str, str]  # for a destination's host, keys of which one must have signed
+    immutable: dict[str, dict[str, str]]  # hosts whose tags never move, with those on record
     echoes: set[tuple[str, str]]  # a destination, and a digest that came from there
     all_or_none: bool  # copy nothing unless the source has every image
     first: str  # a host that gets all its images before any other gets one
@@ -154,6 +161,7 @@ class JobSpec(NamedTuple):
             rules=tuple(map(Rule.parse, fields.items("rules"))),
             images=tuple(map(ImageSpec.parse, fields.items("images"))),
             platforms=tuple(map(Platform.parse, fields.texts("platforms"))),
+            no_index=fields.flag("no_index"),
             referrers=fields.flag("referrers", True),
             overwrite=fields.flag("overwrite", True),
             deep=fields.flag("deep"),
@@ -164,6 +172,8 @@ class JobSpec(NamedTuple):
             cache=fields.text("cache"),
             blocks={(to, digest): why for to, digest, why in fields.items("blocks")},
             skip_blocked=fields.flag("skip_blocked"),
+            signed_by=fields.mapping("signed_by"),
+            immutable=fields.mapping("immutable"),
             echoes={(to, digest) for to, digest in fields.items("echoes")},
             all_or_none=fields.flag("all_or_none"),
             first=fields.text("first"),

@@ -30,7 +30,8 @@ async def require_all(selected: list[SelectedImage], stores: StorePool, emit: Em
         if error:
             missing[image.source] = error
             text = f"failed     {image.source} -> {image.destination}: {error}"
-            emit(Image(*names, "", "", "failed", 0, str(error), None, error.cause, text, "error"))
+            failed = Image(*names, "", "", "failed", 0, str(error), cause=error.cause)
+            emit(failed._replace(text=text, level="error"))
     source, first = next(iter(missing.items()))
     raise SelectionError(
         f"Nothing is sent, as {count(len(missing), 'image')} of the list could not be read. "

@@ -25,7 +25,7 @@ async def without_echoes(
             if (await prefetcher.get(image.destination)).digest == digest:
                 return True
         reason = f"not sent back to {image.destination}, where it came from."
-        emit(LeftOut(str(image.source), reason, f"left out   {image.source}: {reason}"))
+        emit(LeftOut.of(str(image.source), reason))
         return False
 
     kept = await map_bounded(selected, keep, AT_ONCE)
