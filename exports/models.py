@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from portal.jobs.models import Status, TaskRun
-from syncs.models.request import Frozen
+from syncs.models.frozen import Frozen
 
 
 class AdminList(Frozen):

@@ -6,7 +6,8 @@ from django.core.exceptions import ValidationError
 from syncs.lists.promotions import placed_by
 from syncs.models import SyncRun
 from syncs.models.image_list import parse_list
-from syncs.models.request import Endpoint, Selection, SyncRequest
+from syncs.models.request import Endpoint, SyncRequest
+from syncs.models.selection import Selection
 from syncs.registries.fields import ImagesField, PathField
 from syncs.runs.forms import SyncForm, text_input
 from syncs.validation import at_field

@@ -15,7 +15,8 @@ from django.utils import timezone
 from syncs import cron
 from syncs.models.image_list import parse_list, tidy_list
 from syncs.models.registries import Registry
-from syncs.models.request import Endpoint, Options, PlanLink, Selection, SyncRequest, Tags
+from syncs.models.request import Endpoint, Options, PlanLink, SyncRequest
+from syncs.models.selection import Selection, Tags
 from syncs.models.teams import Team
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, at_field, clean_path, tool_errors
 from tool.oci.reference import Location

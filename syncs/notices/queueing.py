@@ -11,8 +11,9 @@ from portal.jobs import queue
 from portal.jobs.callers import SYSTEM, Caller
 from portal.jobs.models import Batch, Status, TaskRun
 from syncs.models import Region
+from syncs.models.frozen import Frozen
 from syncs.models.notices import Notice, NoticeTarget
-from syncs.models.request import Frozen, SyncRequest
+from syncs.models.request import SyncRequest
 from syncs.notices.scope import targets_of_region, targets_of_sync
 
 logger = logging.getLogger(__name__)

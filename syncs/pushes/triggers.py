@@ -9,7 +9,8 @@ from portal.jobs import queue
 from portal.jobs.models import TaskRun, Trigger
 from syncs.callers import PUSH
 from syncs.models import Destination, Registry, SyncPlan, SyncRun
-from syncs.models.request import Selection, SyncRequest
+from syncs.models.request import SyncRequest
+from syncs.models.selection import Selection
 from syncs.pushes.events import Push
 from syncs.runs.submit import record_refused, submit, widen
 from tool.errors import SelectionError

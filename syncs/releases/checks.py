@@ -10,7 +10,8 @@ from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, TaskRun
 from syncs.models import PreviewImage, Region, Registry, ReleaseCheck, SyncRun, Tag
-from syncs.models.request import Endpoint, Mode, Selection, SyncRequest, Tags
+from syncs.models.request import Endpoint, Mode, SyncRequest
+from syncs.models.selection import Selection, Tags
 from syncs.rules.access import Access
 from syncs.runs.follow_ups import confirm
 from syncs.runs.submit import submit

@@ -5,7 +5,8 @@ from django.core.exceptions import ValidationError
 
 from syncs.models import Registry
 from syncs.models.plans import words
-from syncs.models.request import Endpoint, Selection, Tags
+from syncs.models.request import Endpoint
+from syncs.models.selection import Selection, Tags
 from syncs.registries.fields import PathField
 from syncs.releases.checks import RELEASE
 from syncs.runs.forms import RegionForm, SyncForm, text_input

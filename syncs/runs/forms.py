@@ -8,7 +8,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from syncs.models import Region, SyncRun
-from syncs.models.request import Endpoint, Selection, SyncRequest
+from syncs.models.request import Endpoint, SyncRequest
+from syncs.models.selection import Selection
 from syncs.registries.fields import RegionField, RegionsField
 from syncs.rules.access import Access
 from syncs.validation import DEFAULT_TIMEOUT, MAX_TIMEOUT, clean_reason

@@ -31,6 +31,7 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         "from_run": options.promote,
         "in_order": options.in_order,
         "timeout": options.timeout,
+        "reason": options.reason,
         "dry_run": options.dry_run,
         "taskid": options.key or f"ship-{uuid.uuid4()}",
     }
@@ -60,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--dry-run", action="store_true", help="only show what would be sent")
     add("--json", action="store_true", help="print the result as JSON, and the output to stderr")
     add("--timeout", type=int, metavar="SECONDS", help="the run's; by default one hour")
+    add("--reason", help="or a ticket, for whoever approves the run")
     add("--key", help="the same key again follows the same run, in place of starting another")
     add(
         "--patience",

@@ -12,7 +12,7 @@ from syncs.releases.forms import ReleaseForm
 from syncs.runs.forms import SyncForm
 from syncs.runs.schemas import Keyed, Previewable, Rename
 from syncs.runs.submit import submit
-from syncs.validation import at_field
+from syncs.validation import at_field, clean_reason
 
 router = Router(tags=["Runs"])
 
@@ -44,7 +44,8 @@ class SyncIn(Keyed):
         if self.plan is not None:
             self._allow_only("a plan", "plan")
             with at_field("plan"):
-                return SyncPlan.named(self.plan).request(taskid=self.key())
+                request = SyncPlan.named(self.plan).request()
+            return request.changed(taskid=self.key(), reason=clean_reason(self.reason))
         form = self._form()
         if not form.is_valid():
             raise ValidationError(form.errors.as_data())
@@ -66,7 +67,9 @@ class SyncIn(Keyed):
         return ReleaseForm(data | {"tags": ",".join(["", *self.tags]) if self.tags else ""})
 
     def _allow_only(self, what: str, *names: str) -> None:
-        for name in self.model_dump(exclude_defaults=True, exclude={*names, "taskid", "dry_run"}):
+        for name in self.model_dump(
+            exclude_defaults=True, exclude={*names, *Keyed.model_fields, "dry_run"}
+        ):
             raise ValidationError({name: f"This does not go with {what}."})
 
 
