@@ -14,6 +14,7 @@ from syncs.runs.submit import submit
 from tests.access import rights
 from tests.access.ways import NOT_SYNCS, RESTORES, WAYS
 from tests.site.setup import COMMAND, add_plan, make_user, start_plan, sync_release, work, worked
+from tests.syncs.pushes.reporting import set_secrets
 from tests.syncs.shipping import build, ship, tag, verify
 from tests.syncs.teaming import Person, add_team, protect, refusals
 
@@ -28,9 +29,11 @@ def things(east, west):
     build(west, "by hand", "shop/1.3/api")
     verify()
     build(east, "third")
+    staged = sync_release(dst_region="east", dst_version="staged")
+    set_secrets()
     plan = add_plan(overwrite=False, schedule="0 0 * * *", team=add_team(members=["ann"]))
     failure = worked(start_plan(plan))
-    SyncPlan.objects.update(overwrite=True)
+    SyncPlan.objects.update(overwrite=True, on_push=True)
     plan.refresh_from_db()
     [preview] = submit([plan.request(mode=Mode.PREVIEW)], COMMAND, Batch())
     check = start_check(Registry.objects.get(host=east.host), "shop/1.4", COMMAND)
@@ -43,6 +46,7 @@ def things(east, west):
     return SimpleNamespace(
         plan=plan,
         shipped=shipped.pk,
+        staged=staged.pk,
         failure=failure.pk,
         preview=preview.pk,
         batch=preview.batch_id,

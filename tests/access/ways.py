@@ -5,7 +5,11 @@ from contextlib import suppress
 from django.core.management import CommandError, call_command
 
 from syncs.plans.schedules import fire_due
-from tests.site.setup import RELEASE, act
+from tests.site.setup import RELEASE, act, lapse
+from tests.syncs.pushes.reporting import report
+from tests.syncs.shipping import API
+
+ROUTE = {"source_region": "east", "dst_region": "west"}
 
 
 def page(path, data=lambda things: {}):
@@ -20,6 +24,15 @@ def action(name):
     return lambda person, things: act(person, name, things.plan)
 
 
+def push(person, things):
+    for run in report(API):
+        lapse(run)  # in place of waiting for the rest of a burst
+
+
+def promotion(things):
+    return {"from_run": things.staged, "dst_region": "west", "dst_path": "shop/1.4"}
+
+
 def command(person, things):
     with suppress(CommandError):
         call_command("sync", things.plan.name)
@@ -28,6 +41,8 @@ def command(person, things):
 # By the line of rights.py or the admin's action, and then by what is sent to it.
 WAYS = {
     "POST /sync/": page("/sync/", lambda things: RELEASE),
+    "POST /sync-images/": page("/sync-images/", lambda things: ROUTE | {"images": f"{API}:v1"}),
+    "POST /runs/{failure}/promote/": page("/runs/{staged}/promote/", promotion),
     "POST /runs/{preview}/confirm/": page("/runs/{preview}/confirm/"),
     "POST /runs/{preview}/confirm/ of a check": page("/runs/{check}/confirm/"),
     "POST /batches/{batch}/confirm/": page("/batches/{batch}/confirm/"),
@@ -41,6 +56,12 @@ WAYS = {
         "/inventory/resolve/", lambda things: {"seen": "{id} {found_digest}".format(**things.drift)}
     ),
     "POST /api/v1/syncs": api("syncs", lambda things: RELEASE),
+    "POST /api/v1/syncs of a rename": api(
+        "syncs", lambda things: ROUTE | {"images": [f"shop/staged/api:v1 -> {API}"]}
+    ),
+    "POST /api/v1/syncs of tags": api("syncs", lambda things: RELEASE | {"tags": ["v1"]}),
+    "POST /api/v1/syncs of a promotion": api("syncs", promotion),
+    "POST /api/v1/syncs of a plan": api("syncs", lambda things: {"plan": things.plan.name}),
     "POST /api/v1/batches": api("batches", lambda things: {"syncs": [RELEASE]}),
     "POST /api/v1/batches of plans": api("batches", lambda things: {"plans": [things.plan.name]}),
     "POST /api/v1/plans/{syncplan}/sync": api("plans/{plan.pk}/sync"),
@@ -52,6 +73,7 @@ WAYS = {
     "sync_now": action("sync_now"),
     "sync_until_failure": action("sync_until_failure"),
     "schedule": lambda person, things: fire_due(things.plan.next_due),
+    "push": push,
     "command": command,
 }
 RESTORES = {"POST /inventory/resolve/", "POST /api/v1/tags/restore"}
