@@ -58,7 +58,7 @@ def _digests(runs: list[SyncRun], source: Endpoint) -> dict[str, str]:
     digests, lacking = {}, 0
     for run in runs:
         asked = SyncRequest.of(run)
-        rows = run.images.values_list("destination", "digest", "outcome")
+        rows = run.results().values_list("destination", "digest", "outcome")
         for destination, digest, outcome in rows:
             registry_id, path = asked.key_of(destination)
             if registry_id != source.registry_id:

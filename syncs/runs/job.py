@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from portal.jobs.kinds import Verdict
@@ -15,7 +15,8 @@ from syncs.notices.queueing import queue_notices
 from syncs.runs import retries, review
 from syncs.runs.request_job import SyncRequestJob
 from syncs.runs.results import SyncResults, first_failure
-from tool.protocol.events import Event, Finished, Selected
+from syncs.runs.unchanged import share_results
+from tool.protocol.events import Event, Finished, Image, Selected
 from tool.units import count
 
 
@@ -42,7 +43,7 @@ class SyncJob(SyncRequestJob):
         spec["images"] = [each for each in spec["images"] if each["destination"] not in withheld]
         earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
-        return spec | {"earlier": earlier}
+        return spec | {"earlier": earlier, "log_unchanged": False}
 
     def record(self, events: list[Event]) -> None:
         if self.sync.reviewing:
@@ -53,6 +54,21 @@ class SyncJob(SyncRequestJob):
             self.drop_paths_now_selected()
             SyncRun.objects.filter(pk=self.run.pk).update(selected=True)
         self.sync.count_results()
+        self._unlock_finished_registries(events)
+
+    def _unlock_finished_registries(self, events: list[Event]) -> None:
+        """So that a run which is slow in one region holds up nothing in the others."""
+        paths = self.run.locked_paths
+        hosts = {path.partition("/")[0] for path in paths}
+        ended = {e.destination.partition("/")[0] for e in events if isinstance(e, Image)}
+        unplaced = self.rows.exclude(outcome__in=IN_PLACE)
+        for host in ended & hosts if len(hosts) > 1 else ():
+            if not unplaced.filter(
+                Q(destination=host) | Q(destination__startswith=f"{host}/")
+            ).exists():
+                paths = [path for path in paths if path.partition("/")[0] != host]
+                self.run.locked_paths = paths
+                self.run.save(update_fields=["locked_paths"])
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
         sync = self.sync
@@ -71,11 +87,7 @@ class SyncJob(SyncRequestJob):
         if self.request.in_order and sync.skipped:
             summary += f" Held back {count(sync.skipped, 'image')} for the other regions."
         message = finished.error or f"{summary} {cause}"
-        if not (again := retries.try_again(sync, self.rows, message)):
-            return Verdict(Status.FAILED, message)
-        if sync.selected and not self.request.two_way:
-            self.run.locked_paths = retries.paths_left(sync)
-        return again
+        return retries.try_again(sync, self.rows, message) or Verdict(Status.FAILED, message)
 
     def on_finished(self, concluded: bool) -> None:
         super().on_finished(concluded)
@@ -88,3 +100,4 @@ class SyncJob(SyncRequestJob):
         update_failures(sync, self.request)
         settle_later(sync)
         queue_notices(self.run)
+        share_results(sync)

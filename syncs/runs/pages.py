@@ -28,7 +28,7 @@ class RequestPage(RunPage):
     """A team's members may do with a run what their grants would have let them start."""
 
     def may_start(self, user: User) -> bool:
-        if not user.has_perm("syncs.start_sync"):
+        if not (self.run.pk and user.has_perm("syncs.start_sync")):  # a blank run stands for a kind
             return False
         access = Access.of_user(user)
         return access.is_site_wide or access.allows(SyncRequest.of(self.run))
@@ -49,7 +49,7 @@ class SyncPage(RequestPage):
 
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
-        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.images.all(), request)}
+        context = {"sync": sync, "asked": asked, **_listing(self.run, sync.results(), request)}
         context["chain"] = promotion_chain(sync)
         if sync.attempts and (approvals := list(sync.approvals.all())):
             context["approvals"] = approvals

@@ -42,13 +42,3 @@ def try_again(sync: SyncRun, rows: QuerySet[Any], failure: str) -> Verdict | Non
     SyncRun.objects.filter(pk=sync.pk).update(failing_since=sync.failing_since)
     delay = min(max(failing_for, FIRST_DELAY), MAX_DELAY, left)
     return Verdict(Status.WAITING, f"{failure.rstrip('.')}. It is tried again by itself.", delay)
-
-
-def paths_left(sync: SyncRun) -> list[str]:
-    """What it still has to write. Later runs need not wait for it anywhere else."""
-    rows = sync.images.exclude(outcome__in=IN_PLACE).values_list("subject", "destination")
-    paths = (
-        name.rpartition(":")[0].partition("@")[0] if subject == Subject.IMAGE else name
-        for subject, name in rows
-    )
-    return list(dict.fromkeys(paths))

@@ -47,6 +47,12 @@ def test_a_previewed_promotion_may_rename_and_outlives_a_regions_name(call, east
     assert prod.digest("shop/live/api", "v1") == east.release[API].digest
 
 
+def test_a_run_that_changed_nothing_is_promoted_too(call):
+    sync(call, **RELEASE)
+    again = sync(call, **RELEASE)
+    assert (again.copied, sync(call, **promotion(again)).copied) == (0, 3)
+
+
 def test_half_a_run_is_promoted_only_together_with_its_retry(call, east, west, prod):
     layer = images.layer("api")
     east.delete_blob(API, layer.digest)
