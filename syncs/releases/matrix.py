@@ -6,7 +6,7 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 
 from syncs.models import PreviewImage, ReleaseCheck
-from syncs.models.images import RETRIABLE, Cause
+from syncs.models.images import Cause
 from syncs.models.request import SyncRequest
 
 CELLS_A_PAGE, LINES_A_PAGE = 600, 100

@@ -10,7 +10,7 @@ from django.utils import timezone
 from portal.jobs.kinds import Verdict
 from portal.jobs.models import Status
 from syncs.models import SyncRun
-from syncs.models.images import IN_PLACE, Cause, Outcome, Subject
+from syncs.models.images import Cause, Outcome
 
 FIRST_DELAY, MAX_DELAY = 2, 60  # seconds
 LEAST_ATTEMPT = 3  # with fewer seconds left, an attempt would only time out and hide the cause
