@@ -10,7 +10,7 @@ from portal.jobs.models import Status
 from syncs.inventory.failures import update_failures
 from syncs.inventory.settling import settle_later
 from syncs.models import ImageResult, SyncRun
-from syncs.models.images import IN_PLACE, Outcome
+from syncs.models.images import IN_PLACE, Outcome, Subject
 from syncs.notices.queueing import queue_notices
 from syncs.runs import retries, review
 from syncs.runs.request_job import SyncRequestJob
@@ -38,12 +38,22 @@ class SyncJob(SyncRequestJob):
         retries.start_clock(self.sync)
         if review.start_attempt(self.sync, self.request):
             return review.Review(self.run).prepare()
-        spec, progress = self.spec(selected=self.sync.selected), self.run.progress
+        sync = self.sync
+        sync.count_results()
+        spec = self.spec(selected=sync.selected)
         withheld = review.withheld(self.run)
         spec["images"] = [each for each in spec["images"] if each["destination"] not in withheld]
-        earlier = {name: progress.get(name, 0) for name in ("bytes_sent", "bytes_saved")}
+        earlier = {"bytes_sent": sync.bytes_sent, "bytes_saved": sync.bytes_saved}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
+        earlier["failed_at_first"] = self._gave_up_in(spec["first"], withheld)
         return spec | {"earlier": earlier, "log_unchanged": False}
+
+    def _gave_up_in(self, host: str, withheld: set[str]) -> bool:
+        """Whether something has failed there that the coming attempt does not try again."""
+        if not host:
+            return False
+        paths = self.rows.filter(outcome=Outcome.FAILED).exclude(subject=Subject.IMAGE)
+        return paths.exists() or any(each.startswith(f"{host}/") for each in withheld)
 
     def record(self, events: list[Event]) -> None:
         if self.sync.reviewing:

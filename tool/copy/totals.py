@@ -32,7 +32,7 @@ class Totals:
 
     @property
     def has_failures(self) -> bool:
-        return bool(self._outcomes["failed"] or self._unresolved)
+        return bool(self._outcomes["failed"] or self._unresolved or self._earlier.failed_at_first)
 
     def show_progress(self, stopped: bool = False) -> None:
         """A job that is stopped drops its unfinished blobs. They still count in its progress."""

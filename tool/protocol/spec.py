@@ -120,6 +120,7 @@ class EarlierAttempts(NamedTuple):
     images: int = 0
     bytes_sent: int = 0
     bytes_saved: int = 0
+    failed_at_first: bool = False  # the first host lacks something that is not tried again
 
 
 class JobSpec(NamedTuple):

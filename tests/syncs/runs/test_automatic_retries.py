@@ -8,7 +8,7 @@ from django.utils import timezone
 from portal.jobs import queue
 from portal.jobs.lanes import wait_reason
 from syncs.models import OpenFailure, SyncRun
-from tests.site.setup import RELEASE, add_cluster, hand_out, lapse, sync_release, worked
+from tests.site.setup import RELEASE, add_cluster, add_plan, hand_out, lapse, start_plan, sync_release, worked
 from tests.support import images
 from tests.syncs.shipping import API, build, result, sync
 
@@ -67,6 +67,14 @@ def test_it_gives_up_after_five_minutes_or_at_the_timeout(east, west, clock):
     SyncRun.objects.update(**{clock: timezone.now() - timedelta(seconds=300)})
     assert (try_again(run).status, run.attempts) == ("failed", 2)
     assert run.may_be_retried
+
+
+def test_a_retry_does_not_forget_what_the_first_region_still_lacks(east, west, prod):
+    west.stop()
+    run = worked(start_plan(add_plan(to=["west", "prod"], repositories="api, gone", in_order=True)))
+    with west:
+        assert (try_again(run).status, run.copied, run.skipped) == ("failed", 1, 1)
+    assert not prod.writes()
 
 
 def test_it_can_be_cancelled_while_it_waits(east, west):
