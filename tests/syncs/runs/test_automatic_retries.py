@@ -8,7 +8,16 @@ from django.utils import timezone
 from portal.jobs import queue
 from portal.jobs.lanes import wait_reason
 from syncs.models import OpenFailure, SyncRun
-from tests.site.setup import RELEASE, add_cluster, add_plan, hand_out, lapse, start_plan, sync_release, worked
+from tests.site.setup import (
+    RELEASE,
+    add_cluster,
+    add_plan,
+    hand_out,
+    lapse,
+    start_plan,
+    sync_release,
+    worked,
+)
 from tests.support import images
 from tests.syncs.shipping import API, build, result, sync
 
