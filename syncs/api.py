@@ -2,7 +2,9 @@ from ninja import Router
 
 router = Router()
 for feature in (
+    "starting",
     "releases",
+    "pushes",
     "history",
     "runs",
     "approvals",

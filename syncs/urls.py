@@ -5,6 +5,7 @@ urlpatterns = [
     for feature in (
         "dashboard",
         "releases",
+        "lists",
         "runs",
         "history",
         "inventory",

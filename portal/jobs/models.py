@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.db import models
 from django.db.models.functions import Now
@@ -19,6 +19,7 @@ class Status(models.TextChoices):
 
 
 UNFINISHED = (Status.WAITING, Status.RUNNING)
+UNTIL_ITS_TURN = datetime(9000, 1, 1, tzinfo=UTC)  # the lock on a later step of an ordered batch
 
 
 class Trigger(models.TextChoices):
@@ -26,6 +27,7 @@ class Trigger(models.TextChoices):
     API = "api", "API"
     COMMAND = "command"
     SCHEDULE = "schedule"
+    PUSH = "push"
     SYSTEM = "system"
 
 
@@ -33,6 +35,7 @@ class Batch(models.Model):
     """Runs that were accepted together."""
 
     stop_on_failure = models.BooleanField(default=False)
+    in_order = models.BooleanField(default=False)  # each run starts when the one before succeeds
 
     class Meta:
         default_permissions = ()
@@ -59,6 +62,10 @@ class RunQuerySet(models.QuerySet["TaskRun"]):
     def queued(self, lane: str) -> "RunQuerySet":
         """The lane's waiting and running runs, in the order they came."""
         return self.filter(queue_entry__in=OrmQ.objects.filter(key=lane)).order_by("queue_entry")
+
+    def in_line(self, lane: str) -> "RunQuerySet":
+        """Without the steps whose turn has not come. No other run waits for those."""
+        return self.queued(lane).exclude(queue_entry__lock=UNTIL_ITS_TURN)
 
     def leased(self) -> "RunQuerySet":
         """Runs that a live worker holds, by the database's clock."""
@@ -128,6 +135,12 @@ class TaskRun(models.Model):
     def is_leased(self) -> bool:
         """Asks the database whether a live worker holds it now."""
         return TaskRun.objects.leased().filter(pk=self.pk).exists()
+
+    def step_before(self) -> "TaskRun | None":
+        """The unfinished run that it waits for, in a batch that goes in order."""
+        if not (self.batch and self.batch.in_order):
+            return None
+        return self.batch.runs.filter(pk__lt=self.pk, status__in=UNFINISHED).order_by("pk").last()
 
     def output(self, first: int, last: int) -> "models.QuerySet[OutputLine, tuple[int, str, str]]":
         """The number, level and text of each line from `first` to `last`."""

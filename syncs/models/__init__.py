@@ -4,7 +4,7 @@ from syncs.models.inventory import Block, OpenFailure, Tag, TagChange
 from syncs.models.notices import Notice, NoticeTarget
 from syncs.models.plans import Destination, SyncPlan
 from syncs.models.previews import LeftOut, PreviewImage, ReleaseCheck, ReleaseLine
-from syncs.models.registries import Inspection, Region, Registry
+from syncs.models.registries import Inspection, LastEvent, Region, Registry
 from syncs.models.runs import ImagePart, ImageResult, PrunedTotals, RunRegion, SyncRun
 from syncs.models.teams import Grant, Team
 from syncs.models.verifications import Verification
@@ -18,6 +18,7 @@ __all__ = [
     "ImagePart",
     "ImageResult",
     "Inspection",
+    "LastEvent",
     "LeftOut",
     "Notice",
     "NoticeTarget",

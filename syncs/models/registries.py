@@ -145,6 +145,7 @@ class Registry(models.Model):
         validators=[validate_size],
         help_text="Upload in pieces of this size, for a proxy that caps request bodies.",
     )
+    webhook_secret = CiphertextField("secret for push events")
 
     class Meta:
         ordering = ["region__name", "host"]
@@ -184,6 +185,11 @@ class Registry(models.Model):
         if key != (self.encrypted_client_key and decrypt(self.encrypted_client_key)):
             self.encrypted_client_key = key and encrypt(key)
 
+    def enter_webhook_secret(self, secret: str) -> None:
+        """The same secret keeps its ciphertext, so that entering it again is no change."""
+        if not self.webhook_secret or decrypt(self.webhook_secret) != secret:
+            self.webhook_secret = encrypt(secret)
+
     def tool_settings(self) -> dict[str, Any]:
         """Its entry in a job, secret included."""
         entry: dict[str, Any] = {"bandwidth": self.bandwidth, "connections": self.connections}
@@ -201,6 +207,20 @@ class Registry(models.Model):
             entry["client_key"] = decrypt(self.encrypted_client_key)
         connection = ("ca_bundle", "plain_http", "skip_verify", "chunk_size")
         return entry | {name: getattr(self, name) for name in connection}
+
+
+class LastEvent(models.Model):
+    """The latest call of a registry's webhook that had the right secret."""
+
+    registry = models.OneToOneField(Registry, models.CASCADE, primary_key=True)
+    at = models.DateTimeField(auto_now=True)
+    summary = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.summary
 
 
 class Inspection(models.Model):

@@ -10,23 +10,14 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 from django.core.exceptions import ValidationError
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from portal.jobs.models import TaskRun
+from syncs.models.frozen import Frozen
 from syncs.models.registries import Registry
-from syncs.validation import DEFAULT_TIMEOUT, check_route
+from syncs.models.selection import Selection
+from syncs.validation import DEFAULT_TIMEOUT
 from tool.oci.reference import Location
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    def changed(self, **fields: Any) -> Self:
-        current = {name: getattr(self, name) for name in type(self).model_fields}
-        return self.model_construct(**current | fields)
-
-    def stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class Endpoint(Frozen):
@@ -51,41 +42,6 @@ class Endpoint(Frozen):
 
     def __str__(self) -> str:
         return str(self.location)
-
-
-class Tags(Frozen):
-    """The fields of the tool's TagSelection."""
-
-    names: tuple[str, ...] = ()
-    globs: tuple[str, ...] = ()
-    regex: str = ""
-    exclude: tuple[str, ...] = ()
-    versions: str = ""
-    highest: int | None = None
-    newest: int | None = None
-
-
-class Selection(Frozen):
-    """Which images under the source's path are wanted."""
-
-    prefix: bool = True  # the repositories under the path, and not the one of that name
-    repositories: tuple[str, ...] = ()  # just these under the path, with no need for a catalog
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    tags: Tags = Tags()
-
-    def rules(self, source: Location, destinations: list[Location]) -> list[dict[str, Any]]:
-        """In the form that the tool reads."""
-        shared = self.model_dump(mode="json", include={"include", "exclude"})
-        shared |= {"prefix": self.prefix and not self.repositories, "tags": self.tags.stored()}
-        return [
-            {
-                "source": str(source.join(name)),
-                "destinations": [str(each.join(name)) for each in destinations],
-                **shared,
-            }
-            for name in self.repositories or [""]
-        ]
 
 
 class Options(Frozen):
@@ -172,6 +128,10 @@ class SyncRequest(Frozen):
     reason: str = ""  # or a ticket, for whoever approves it
     due_at: datetime | None = None  # the time for which its plan's schedule fired
     undoes: int | None = None  # a run
+    promotes: int | None = None  # the run that put its images at the source
+    in_order: bool = False  # the first destination gets everything before the others get anything
+    pushed: tuple[str, ...] = ()  # the repositories whose pushes started it
+    two_way: bool = False  # pushes elsewhere are copied to its source, too
     # These two are stored as the run's rows, and not in its request.
     images: tuple[PinnedImage, ...] = Field(default=(), exclude=True)
     left_out: tuple[Omission, ...] = Field(default=(), exclude=True)
@@ -215,8 +175,18 @@ class SyncRequest(Frozen):
         if self.plan:
             return self.plan.name
         path, renamed = self.source.path, self.destinations[0].path
-        title = f"{path} from {self.source.region} to {regions}"
+        title = f"{self._subject} from {self.source.region} to {regions}"
         return title if renamed in ("", path) else f"{title} as {renamed}"
+
+    @property
+    def _subject(self) -> str:
+        entries = self.selection.entries
+        if self.promotes:
+            return f"Promote run {self.promotes}"
+        if entries:
+            first = entries[0].source_in(self.source.location).partition("/")[2]
+            return first if len(entries) == 1 else f"{first} and {len(entries) - 1:,} more"
+        return f"{self.source.path} {', '.join(self.selection.tags.names)}".strip()
 
     @property
     def endpoints(self) -> list[Endpoint]:
@@ -232,8 +202,8 @@ class SyncRequest(Frozen):
         if self.purpose != Purpose.COPY:
             return [(each, each) for each in self.destinations]
         return [
-            (self.source.join(name), destination.join(name))
-            for name in self.selection.repositories or [""]
+            (self.source.join(name), destination.join(renamed))
+            for name, renamed in self.selection.names
             for destination in self.destinations
         ]
 
@@ -245,7 +215,27 @@ class SyncRequest(Frozen):
     @property
     def rules(self) -> list[dict[str, Any]]:
         destinations = [each.location for each in self.destinations]
-        return self.selection.rules(self.source.location, destinations)
+        rules = self.selection.rules(self.source.location, destinations)
+        return [rule | {"optional": True} for rule in rules] if self.pushed else rules
+
+    @property
+    def listed_images(self) -> list[dict[str, str]]:
+        """Its entries, in the form that the tool reads."""
+        return [
+            {
+                "source": entry.source_in(self.source.location),
+                "source_digest": entry.digest,
+                "destination": entry.destination_in(destination.location),
+            }
+            for entry in self.selection.entries
+            for destination in self.destinations
+        ]
+
+    @property
+    def locked_paths(self) -> list[str]:
+        """Plans that mirror each other take turns, or each could undo what the other copies."""
+        paths = (each for route in self.routes for each in (route if self.two_way else route[1:]))
+        return list(dict.fromkeys(map(str, paths)))
 
     @property
     def is_pinned(self) -> bool:
@@ -277,4 +267,4 @@ class SyncRequest(Frozen):
         if self.purpose != Purpose.COPY:
             return
         destinations = [each.location for each in self.destinations]
-        check_route(self.source.location, destinations, prefix=self.selection.prefix)
+        self.selection.check_route(self.source.location, destinations)

@@ -20,6 +20,7 @@ class SyncRun(TaskRun):
     follows = models.ForeignKey(TaskRun, models.PROTECT, "followers", null=True)
     relation = models.CharField(max_length=10, blank=True)  # to the run that it follows
     undoes = models.ForeignKey("self", models.PROTECT, "undos", null=True)
+    promotes = models.ForeignKey("self", models.PROTECT, "promotions", null=True)
     # One that changed nothing shares the rows of an earlier run with the same images.
     fingerprint = models.CharField(max_length=64, null=True, db_index=True)  # noqa: DJ001
     listed_by = models.ForeignKey("self", models.PROTECT, "+", null=True)
@@ -28,6 +29,8 @@ class SyncRun(TaskRun):
     destination_regions = models.TextField()
     taskid = models.CharField(max_length=200, blank=True, help_text="The caller's own key.")
     selected = models.BooleanField(default=False, help_text="Its images and digests are chosen.")
+    failing_since = models.DateTimeField(null=True)  # while it is retried by itself
+    times_out_at = models.DateTimeField(null=True)  # those retries share the attempt's timeout
     reviewing = models.BooleanField(null=True, help_text="It is finding what must be approved.")
     copied = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)

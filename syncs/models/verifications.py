@@ -3,8 +3,8 @@ from typing import Literal
 from django.db import models
 
 from portal.jobs.models import TaskRun
+from syncs.models.frozen import Frozen
 from syncs.models.registries import Region
-from syncs.models.request import Frozen
 
 
 class VerifyRequest(Frozen):

@@ -54,6 +54,7 @@ class SyncPlanAdmin(TeamPlansAdmin):
     save_as = True
     fieldsets = [
         (None, {"fields": ["name", "team", "source", "source_path", "scope"]}),
+        ("A list", {"fields": ["images"]}),
         ("Repositories", {"fields": ["repositories", "include", "exclude"]}),
         (
             "Tags",
@@ -61,9 +62,19 @@ class SyncPlanAdmin(TeamPlansAdmin):
         ),
         (
             "Copying",
-            {"fields": ["platforms", "no_index", "referrers", "overwrite", "deep", "timeout"]},
+            {
+                "fields": [
+                    "platforms",
+                    "no_index",
+                    "referrers",
+                    "overwrite",
+                    "deep",
+                    "in_order",
+                    "timeout",
+                ]
+            },
         ),
-        ("Schedule", {"fields": ["schedule", "time_zone", "next_times"]}),
+        ("When", {"fields": ["on_push", "schedule", "time_zone", "next_times"]}),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SyncPlan]:
@@ -84,8 +95,8 @@ class SyncPlanAdmin(TeamPlansAdmin):
     @admin.display(description="schedule")
     def when(self, plan: SyncPlan) -> str | None:
         if not plan.schedule:
-            return None
-        words = cron.in_words(plan.schedule, plan.zone)
+            return "On push" if plan.on_push else None
+        words = cron.in_words(plan.schedule, plan.zone) + ", and on push" * plan.on_push
         return format_html("{}<small>Next: {}</small>", words, moment(plan.next_due))
 
     @admin.display
@@ -109,9 +120,9 @@ class SyncPlanAdmin(TeamPlansAdmin):
     def sync_now(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
         return _submit(request, plans, Mode.SYNC)
 
-    @admin.action(description="Sync now, stopping at the first failure", permissions=["start"])
+    @admin.action(description="Sync in order, stopping at the first failure", permissions=["start"])
     def sync_until_failure(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:
-        return _submit(request, plans, Mode.SYNC, Batch(stop_on_failure=True))
+        return _submit(request, plans, Mode.SYNC, Batch(in_order=True))
 
     @admin.action(description="Preview", permissions=["start"])
     def preview(self, request: HttpRequest, plans: QuerySet[SyncPlan]) -> HttpResponse:

@@ -16,7 +16,7 @@ from syncs.history.schemas import RunDetail
 from syncs.models import SyncPlan
 from syncs.plans.entries import plan_entry, save_plan
 from syncs.rules.members import by_role, plans_for
-from syncs.runs.schemas import Keyed, Previewable
+from syncs.runs.schemas import Keyed, Previewable, Rename
 from syncs.runs.submit import submit
 from syncs.validation import clean_reason
 
@@ -29,6 +29,7 @@ class PlanIn(ModelSchema, extra="forbid"):
     source: str = Field("", description="REGION/path or HOST/path.")
     team: str | None = Field(None, description="The name of the team that owns it.")
     destinations: list[str] = []
+    images: list[str | Rename] = []
     repositories: list[str] = []
     include: list[str] = []
     exclude: list[str] = []
@@ -42,6 +43,7 @@ class PlanIn(ModelSchema, extra="forbid"):
         fields = [
             *("name", "scope", "tag_regex", "versions", "highest", "newest", "referrers"),
             *("no_index", "overwrite", "deep", "timeout", "schedule", "time_zone"),
+            *("in_order", "on_push"),
         ]
 
 

@@ -13,10 +13,9 @@ from syncs.cron import clean_cron
 from syncs.models import Destination, Registry, SyncPlan
 from syncs.models.plans import words
 from syncs.models.request import Endpoint, SyncRequest
-from syncs.registries.fields import PathField
+from syncs.registries.fields import ImagesField, PathField
 from syncs.rules.access import Access
 from syncs.rules.checks import check_request
-from syncs.validation import check_route
 
 LISTS = ("repositories", "include", "exclude", "tags", "exclude_tags", "platforms")
 SHOWS_NEXT_TIMES = {
@@ -37,13 +36,17 @@ class PlanForm(RecordForm[SyncPlan]):
     class Meta:
         model = SyncPlan
         fields = [
-            *("name", "team", "source", "source_path", "scope", *LISTS),
+            *("name", "team", "source", "source_path", "scope", "images", *LISTS),
             *("tag_regex", "versions", "highest", "newest"),
             *("referrers", "overwrite", "deep", "timeout", "schedule", "time_zone"),
+            *("in_order", "on_push"),
         ]
-        field_classes = {"source": RegistryChoice, "source_path": PathField}
+        field_classes = {"source": RegistryChoice, "source_path": PathField, "images": ImagesField}
         widgets = {
             **{name: forms.Textarea({"rows": 1, "class": "list"}) for name in LISTS},
+            "images": forms.Textarea(
+                {"rows": 3, "class": "vLargeTextField", "spellcheck": "false"}
+            ),
             **dict.fromkeys(["schedule", "time_zone"], forms.TextInput(SHOWS_NEXT_TIMES)),
         }
         help_texts = {
@@ -74,11 +77,15 @@ def check_destinations(plan: SyncPlan, destinations: list[Destination]) -> None:
     if not destinations:
         raise ValidationError("A plan needs at least one destination.")
     locations = [destination.location for destination in destinations]
-    check_route(plan.source_location, locations, prefix=plan.scope == SyncPlan.Scope.PREFIX)
+    try:
+        selection = plan.selection()
+    except ValidationError:  # the plan's own form shows that
+        return
+    selection.check_route(plan.source_location, locations)
     request = SyncRequest(
         source=Endpoint.at(plan.source, plan.source_path),
         destinations=tuple(Endpoint.at(d.registry, d.location.path) for d in destinations),
-        selection=plan.selection(),
+        selection=selection,
     )
     try:
         check_request(request, Access.of_team(plan.team_id) if plan.team_id else Access())

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from portal.jobs import queue
-from portal.jobs.models import Status
+from portal.jobs.models import Status, Trigger
 from syncs.callers import SCHEDULER
 from syncs.models import SyncPlan, SyncRun
 from syncs.runs.submit import record_refused, record_skipped, submit
@@ -33,7 +33,7 @@ def fire_due(now: datetime | None = None) -> None:
 def _fire(plan: SyncPlan) -> None:
     request = plan.request(due_at=plan.next_due)
     waiting = SyncRun.objects.filter(status=Status.WAITING, plan=plan)  # also for approval
-    if other := waiting.first():
+    if other := waiting.exclude(trigger=Trigger.PUSH).first():  # that covers only a part
         reason = f"Skipped: run {other.pk} of this plan is still waiting."
         record_skipped(request, SCHEDULER, reason)
         return

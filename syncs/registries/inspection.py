@@ -7,7 +7,8 @@ from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import Batch, TaskRun
 from syncs.models import Registry
-from syncs.models.request import Endpoint, Frozen
+from syncs.models.frozen import Frozen
+from syncs.models.request import Endpoint
 
 TIMEOUT = 60
 

@@ -11,7 +11,8 @@ from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, TaskRun
 from syncs.models import Region, Registry, ReleaseCheck, SyncRun, Tag
 from syncs.models.inventory import UNLISTED, State
-from syncs.models.request import Endpoint, Mode, Selection, SyncRequest, Tags
+from syncs.models.request import Endpoint, Mode, SyncRequest
+from syncs.models.selection import Selection, Tags
 from syncs.rules.access import Access
 from syncs.runs.follow_ups import confirm
 from syncs.runs.submit import submit

@@ -2,7 +2,7 @@ from typing import Any
 
 from portal.jobs.kinds import Verdict
 from syncs.models import LeftOut, ReleaseCheck, ReleaseLine, Tag
-from syncs.models.images import Cause, Outcome
+from syncs.models.images import RETRIABLE, Cause, Outcome
 from syncs.runs.preview_job import PreviewJob, delete_findings
 from syncs.runs.results import PreviewResults
 from tool.protocol.events import Event, Finished
@@ -34,7 +34,8 @@ class CheckJob(PreviewJob):
         )
         check = ReleaseCheck.objects.get(pk=self.run.pk)
         behind = {row.destination_region for row in ended if row.outcome != Outcome.FAILED}
-        unread = (row for row in ended if row.source_digest and row.error and not row.cause)
+        retriable = (row for row in ended if row.cause in RETRIABLE)
+        unread = (row for row in retriable if row.source_digest and row.error)
         ReleaseCheck.objects.filter(pk=check.pk).update(
             regions_behind=sorted(behind.union(check.regions_behind)),
             troubles={row.destination_region: row.error for row in unread} | check.troubles,

@@ -23,7 +23,7 @@ from syncs.releases.forms import ReleaseForm, SourceForm
 from syncs.releases.pages import CheckPage
 from syncs.releases.suggestions import suggestions
 from syncs.rules.access import Access
-from syncs.runs.submit import submit
+from syncs.runs.views import form_page
 
 
 @requires("syncs.view_syncplan")
@@ -96,17 +96,7 @@ def suggest_releases(request: UserRequest) -> HttpResponse:
 
 @requires("syncs.start_sync")
 def sync_release(request: UserRequest) -> HttpResponse:
-    form = ReleaseForm(
-        request.POST if request.method == "POST" else None, access=Access.of_user(request.user)
-    )
-
-    def page() -> HttpResponse:
-        return render(request, "syncs/sync_release.html", {"title": "Sync a release", "form": form})
-
-    if not form.is_valid():
-        return page()
-    asked = form.request.changed(mode=Mode.PREVIEW if "preview" in request.POST else Mode.SYNC)
-    return submit_and_redirect(request, lambda caller: submit([asked], caller), page)
+    return form_page(request, ReleaseForm, "syncs/sync_release.html", "Sync a release")
 
 
 @requires("syncs.start_sync")

@@ -10,9 +10,9 @@ from portal.jobs.models import Status
 from syncs.inventory.failures import update_failures
 from syncs.inventory.settling import settle_later
 from syncs.models import ImageResult, SyncRun
-from syncs.models.images import IN_PLACE, Outcome
+from syncs.models.images import IN_PLACE, Outcome, Subject
 from syncs.notices.queueing import queue_notices
-from syncs.runs import review
+from syncs.runs import retries, review
 from syncs.runs.request_job import SyncRequestJob
 from syncs.runs.results import SyncResults, first_failure
 from syncs.runs.unchanged import share_results
@@ -31,7 +31,11 @@ class SyncJob(SyncRequestJob):
     def rows(self) -> QuerySet[ImageResult]:
         return ImageResult.objects.filter(run_id=self.run.pk)
 
+    def seconds_allowed(self) -> float:
+        return retries.seconds_left(self.sync)
+
     def prepare(self) -> dict[str, Any]:
+        retries.start_clock(self.sync)
         if review.start_attempt(self.sync, self.request):
             return review.Review(self.run).prepare()
         sync = self.sync
@@ -41,7 +45,15 @@ class SyncJob(SyncRequestJob):
         spec["images"] = [each for each in spec["images"] if each["destination"] not in withheld]
         earlier = {"bytes_sent": sync.bytes_sent, "bytes_saved": sync.bytes_saved}
         earlier["images"] = self.rows.filter(outcome__in=IN_PLACE).count()
+        earlier["failed_at_first"] = self._gave_up_in(spec["first"], withheld)
         return spec | {"earlier": earlier, "log_unchanged": False}
+
+    def _gave_up_in(self, host: str, withheld: set[str]) -> bool:
+        """Whether something has failed there that the coming attempt does not try again."""
+        if not host:
+            return False
+        paths = self.rows.filter(outcome=Outcome.FAILED).exclude(subject=Subject.IMAGE)
+        return paths.exists() or any(each.startswith(f"{host}/") for each in withheld)
 
     def record(self, events: list[Event]) -> None:
         if self.sync.reviewing:
@@ -82,7 +94,10 @@ class SyncJob(SyncRequestJob):
         ):
             return Verdict(Status.SUCCEEDED, summary)
         cause = first_failure(self.rows) or "Not every image is in place."
-        return Verdict(Status.FAILED, finished.error or f"{summary} {cause}")
+        if self.request.in_order and sync.skipped:
+            summary += f" Held back {count(sync.skipped, 'image')} for the other regions."
+        message = finished.error or f"{summary} {cause}"
+        return retries.try_again(sync, self.rows, message) or Verdict(Status.FAILED, message)
 
     def on_finished(self, concluded: bool) -> None:
         super().on_finished(concluded)

@@ -15,6 +15,7 @@ from syncs.models.images import IN_PLACE, Cause, Outcome
 from syncs.models.request import Relation, SyncRequest
 from syncs.rules.access import Access
 from syncs.rules.approvers import decidable_by, pending, why_not_decide, why_not_skip
+from syncs.runs.chains import promotion_chain
 from syncs.runs.follow_ups import unconfirmed
 from tool.protocol.events import UNREADABLE
 
@@ -49,6 +50,7 @@ class SyncPage(RequestPage):
     def context(self, request: HttpRequest) -> dict[str, Any]:
         sync, asked = SyncRun.objects.get(pk=self.run.pk), SyncRequest.of(self.run)
         context = {"sync": sync, "asked": asked, **_listing(self.run, sync.results(), request)}
+        context["chain"] = promotion_chain(sync)
         if sync.attempts and (approvals := list(sync.approvals.all())):
             context["approvals"] = approvals
         if sync.is_finished:
@@ -118,7 +120,7 @@ def _next_steps(sync: SyncRun, asked: SyncRequest) -> dict[str, Any]:
     replaced = Q(outcome=Outcome.COPIED) & known & ~Q(previous_digest=F("digest"))
     counts = sync.images.aggregate(
         replaced=Count("pk", filter=replaced),
-        retriable=Count("pk", filter=unplaced & Q(cause=None)),
+        retriable=Count("pk", filter=unplaced & (Q(cause=None) | Q(cause=Cause.TRANSIENT))),
         **{cause: Count("pk", filter=unplaced & Q(cause=cause)) for cause in Cause.values},
     )
     later = SyncRun.objects.filter(Q(follows=sync.pk) | Q(undoes=sync.pk)).defer("request")
@@ -134,10 +136,10 @@ def _next_steps(sync: SyncRun, asked: SyncRequest) -> dict[str, Any]:
 
 
 def _plan_changed(sync: SyncRun, asked: SyncRequest) -> bool:
-    if not sync.plan:
+    if not sync.plan or asked.pushed:
         return False
     now = sync.plan.request()
-    what = ("selection", "options", "timeout")
+    what = ("selection", "options", "timeout", "in_order")
     return now.route_keys != asked.route_keys or any(
         getattr(now, k) != getattr(asked, k) for k in what
     )

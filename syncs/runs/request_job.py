@@ -13,6 +13,7 @@ from syncs.models import Block
 from syncs.models.images import Outcome, Subject
 from syncs.models.request import Purpose, SyncRequest
 from syncs.rules.checks import check_again, record_refused_start, rules_for_tool
+from syncs.runs.echoes import echoes
 from syncs.runs.stored_images import other_holders, work_left
 from syncs.tool_job import ToolJob
 
@@ -38,7 +39,9 @@ class SyncRequestJob(ToolJob):
             **rules_for_tool(request),
             **work_left(request, self.rows, selected=selected),
             "blocks": self._blocks(),
-            "skip_blocked": self.run.trigger == Trigger.SCHEDULE,
+            "skip_blocked": self.run.trigger in (Trigger.SCHEDULE, Trigger.PUSH),
+            "first": request.destinations[0].host if request.in_order else "",
+            "echoes": echoes(request) if request.two_way else [],
             "cache": str(settings.DATA_DIR / "cache"),
         }
         if request.purpose != Purpose.COPY:

@@ -14,11 +14,13 @@ from django.utils import timezone
 from portal.jobs.kinds import CannotStart, Verdict
 from portal.jobs.models import Status, TaskRun
 from syncs.models import Approval, ImageResult, PreviewImage, Region, Registry, SyncRun
-from syncs.models.images import ImageRow, Outcome
+from syncs.models.images import Cause, ImageRow, Outcome
 from syncs.models.request import SyncRequest
 from syncs.notices.queueing import queue_approval_notices
 from syncs.rules.checks import destination_regions
+from syncs.runs import retries
 from syncs.runs.preview_job import PreviewJob
+from syncs.runs.results import first_failure
 from tool.protocol.events import Finished
 
 CHANGES = ("new", "changed")
@@ -67,6 +69,9 @@ class Review(PreviewJob):
         return super().prepare() | {"log_unchanged": False}
 
     def conclude(self, finished: Finished, exit_status: int) -> Verdict:
+        sync = SyncRun.objects.get(pk=self.run.pk)
+        if again := retries.try_again(sync, self.rows, finished.error or first_failure(self.rows)):
+            return again
         if finished.error:
             return Verdict(Status.FAILED, finished.error)
         self.drop_paths_now_selected()
@@ -84,10 +89,14 @@ class Review(PreviewJob):
             fields = _fields_of(row) | {"pinned": True, "bytes_sent": 0}
             if row.outcome != Outcome.FAILED:
                 fields |= {"outcome": Outcome.PENDING, "expected_digest": row.previous_digest}
+            elif row.cause == Cause.TRANSIENT:  # nobody approved it, so no retry may choose it
+                fields["cause"] = None
             results.append(ImageResult(run_id=self.run.pk, **fields))
         ImageResult.objects.filter(run=self.run.pk).delete()
         ImageResult.objects.bulk_create(results)
-        SyncRun.objects.filter(pk=self.run.pk).update(selected=True, reviewing=False)
+        SyncRun.objects.filter(pk=self.run.pk).update(
+            selected=True, reviewing=False, failing_since=None
+        )
         SyncRun.objects.get(pk=self.run.pk).count_results()
 
     def _ask(self) -> list[str]:

@@ -47,6 +47,13 @@ def submit(
     return runs
 
 
+def widen(run: TaskRun, request: SyncRequest, caller: Caller) -> None:
+    """Adds repositories to a sync that no worker has taken yet. Call under `queue.locked`."""
+    _check(request, caller)
+    run.request, run.locked_paths = request.stored(), request.locked_paths
+    queue.move_to_back(run)  # behind every run that may already write the added paths
+
+
 def record_skipped(request: SyncRequest, caller: Caller, reason: str) -> None:
     """Puts a sync that could not be queued in the history, as cancelled."""
     _record_unqueued(request, caller, Status.CANCELLED, reason)
@@ -104,7 +111,9 @@ def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
 
 def _identity(request: SyncRequest) -> object:
     """What a key stands for. A plan is the same plan after an edit."""
-    return request.plan.id if request.plan else request.route_keys
+    if request.plan:
+        return request.plan.id
+    return request.route_keys, request.selection.entries, request.selection.tags.names
 
 
 def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:
@@ -167,8 +176,9 @@ def _sync_fields(request: SyncRequest) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "source_region": request.source.region,
         "destination_regions": ", ".join(request.destination_regions),
-        "locked_paths": [str(destination) for _, destination in request.routes],
+        "locked_paths": request.locked_paths,
         "undoes_id": request.undoes,
+        "promotes_id": request.promotes,
         "selected": request.is_pinned and all(each.subject == "image" for each in request.images),
         **request.model_dump(include={"timeout", "taskid", "due_at"}),
     }

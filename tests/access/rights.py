@@ -29,6 +29,10 @@ PAGES = {
     # Syncing
     "GET /sync/": STARTERS,
     "POST /sync/": STARTERS,
+    "GET /sync-images/": STARTERS,
+    "POST /sync-images/": STARTERS,
+    "GET /runs/{failure}/promote/": STARTERS,
+    "POST /runs/{failure}/promote/": STARTERS,
     "GET /releases/": IN_ADMIN,
     "POST /releases/?source_region=east&source_product=shop&source_version=1.4": OPERATORS,
     "POST /releases/suggestions/": STARTERS,
@@ -105,6 +109,7 @@ PAGES = {
     "GET /api/v1/blocks": USERS,
     "DELETE /api/v1/blocks/{block}": OPERATORS,
     "POST /api/v1/regions/west/verify": OPERATORS,
+    "POST /api/v1/registries/east.test/events": NOBODY,  # it has a secret of its own
     "GET /api/v1/plans": IN_ADMIN,
     "POST /api/v1/plans": OPERATORS,
     "GET /api/v1/plans/{syncplan}": STAFF,

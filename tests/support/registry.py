@@ -41,6 +41,7 @@ class DockerRegistry(RegistryClient):
     `token_lifetime` is in seconds, and `public` lets anyone have a token to pull. The catalog
     gives at most `catalog_page` names at once, and refuses a larger `n`. With a `relay`, `host`
     and the token service are behind it. Entered again, it has the same host and contents.
+    `webhook` is a URL and its secret, to which it reports what happens.
 
     Its own methods (see RegistryClient) go round the relay and are left out of every count.
     """
@@ -57,6 +58,7 @@ class DockerRegistry(RegistryClient):
         read_only=False,
         mutual_tls=False,
         relay=None,
+        webhook=None,
     ):
         assert auth in (None, "basic", "token"), auth
         self.folder, self.tls, self.auth = Path(folder), tls, auth
@@ -65,6 +67,7 @@ class DockerRegistry(RegistryClient):
         self.ca_pem = self.certificates.ca_pem if tls else ""
         self.ca_file = self.certificates.ca_file
         self.catalog_page, self.read_only, self.relay = catalog_page, read_only, relay
+        self.webhook = webhook
         self.mutual_tls = mutual_tls
         self.tokens = None
         self._token_options = {"tls": tls, "lifetime": token_lifetime, "public": public}
@@ -164,6 +167,18 @@ class DockerRegistry(RegistryClient):
             "catalog": {"maxentries": self.catalog_page},
             "validation": {"disabled": True},  # or it refuses the URLs of foreign layers
             **({"auth": self._auth_config()} if self.auth else {}),
+            "notifications": {"endpoints": [self._endpoint(*self.webhook)] if self.webhook else []},
+        }
+
+    def _endpoint(self, url, secret):
+        """As a registry's page in the portal advises."""
+        return {
+            "name": "transship",
+            "url": url,
+            "headers": {"Authorization": [f"Bearer {secret}"]},
+            "timeout": "10s",
+            "ignoredmediatypes": ["application/octet-stream"],
+            "ignore": {"actions": ["pull"]},
         }
 
     def _auth_config(self):

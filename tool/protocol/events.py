@@ -28,6 +28,7 @@ class Unresolved(NamedTuple):
     error: str
     text: str
     level: str = "error"
+    cause: str = ""
 
 
 class LeftOut(NamedTuple):
@@ -70,7 +71,7 @@ class Image(NamedTuple):
     bytes: int
     error: str
     found: str | None = None  # what the tag has now ("" for nothing), or None if that is not known
-    cause: str = ""  # of a failure that a retry can't mend, such as conflict, blocked or gone
+    cause: str = ""  # of a failure: transient, or one that no retry mends, such as conflict
     signer: str = ""  # the fingerprint of the key that signed it, if one was asked for
     text: str = ""
     level: str = "info"

@@ -67,6 +67,7 @@ class Rule(NamedTuple):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     tags: TagSelection = TagSelection()
+    optional: bool = False  # its one repository may have none of these tags
 
     @classmethod
     def parse(cls, data: object) -> Self:
@@ -85,6 +86,7 @@ class Rule(NamedTuple):
             include=fields.texts("include"),
             exclude=fields.texts("exclude"),
             tags=TagSelection.parse(fields.mapping("tags")),
+            optional=fields.flag("optional"),
         )
 
 
@@ -118,6 +120,7 @@ class EarlierAttempts(NamedTuple):
     images: int = 0
     bytes_sent: int = 0
     bytes_saved: int = 0
+    failed_at_first: bool = False  # the first host lacks something that is not tried again
 
 
 class JobSpec(NamedTuple):
@@ -140,6 +143,9 @@ class JobSpec(NamedTuple):
     log_unchanged: bool  # a line for each image that was in place
     signed_by: dict[str, str]  # for a destination's host, keys of which one must have signed
     immutable: dict[str, dict[str, str]]  # hosts whose tags never move, with those on record
+    echoes: set[tuple[str, str]]  # a destination, and a digest that came from there
+    all_or_none: bool  # copy nothing unless the source has every image
+    first: str  # a host that gets all its images before any other gets one
     earlier: EarlierAttempts
     tags: dict[Location, list[str]]  # to verify, by repository
     other_tags: bool  # also read the tags beside them
@@ -171,6 +177,9 @@ class JobSpec(NamedTuple):
             log_unchanged=fields.flag("log_unchanged", True),
             signed_by=fields.mapping("signed_by"),
             immutable=fields.mapping("immutable"),
+            echoes={(to, digest) for to, digest in fields.items("echoes")},
+            all_or_none=fields.flag("all_or_none"),
+            first=fields.text("first"),
             earlier=EarlierAttempts(**fields.mapping("earlier")),
             tags={Location.parse(name): tags for name, tags in fields.mapping("tags").items()},
             other_tags=fields.flag("other_tags"),

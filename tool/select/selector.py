@@ -72,6 +72,8 @@ class Selector:
         try:
             if rule.prefix:
                 return await self._under_prefix(rule)
+            if rule.optional:
+                return await self._in_repository(rule, missing=set())
             if selected := await self._in_repository(rule):
                 return selected
             raise SelectionError(f"No images found: no tag of {rule.source} matches.")
