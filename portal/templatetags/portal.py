@@ -70,7 +70,7 @@ def unit(run: TaskRun) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def menu(context: template.RequestContext) -> dict[str, list[dict[str, Any]]]:
+def menu(context: template.RequestContext) -> list[dict[str, Any]]:
     return menu_for(context["request"])
 
 

@@ -15,42 +15,58 @@ class Link:
 
 
 MENU = {
-    "": [Link("Overview", "home"), Link("Inventory", "inventory", "syncs.view_tag")],
-    "Sync": [
+    "Overview": [Link("Overview", "home")],
+    "Ship": [
         Link("Sync a release", "sync_release", "syncs.start_sync"),
         Link("Sync images", "sync_images", "syncs.start_sync"),
-        Link("Releases", "releases", "syncs.view_syncplan"),
         Link("Plans", "admin:syncs_syncplan_changelist", "syncs.view_syncplan"),
-        Link("Workers", "workers", "jobs.view_cluster"),
     ],
-    "History": [
+    "What is where": [
+        Link("Inventory", "inventory", "syncs.view_tag"),
+        Link("Releases", "releases", "syncs.view_syncplan"),
+        Link("Where did this go?", "trace", "syncs.view_imageresult"),
+    ],
+    "What happened": [
         Link("Runs", "runs", "syncs.view_syncrun"),
         Link("Images", "images", "syncs.view_imageresult"),
-        Link("Where did this go?", "trace", "syncs.view_imageresult"),
         Link("Audit trail", "audit_trail", "audit.view_auditentry"),
         Link("Sign-ins", "sign_ins", "audit.view_signin"),
-        Link("Access", "access", "audit.view_auditentry"),
         Link("Exports", "exports"),
+    ],
+    "People": [
+        Link("Teams", "admin:syncs_team_changelist", "syncs.view_team"),
+        Link("Users", "admin:auth_user_changelist", "auth.view_user"),
+        Link("Access", "access", "audit.view_auditentry"),
     ],
     "Set up": [
         Link("Regions", "admin:syncs_region_changelist", "syncs.view_region"),
         Link("Registries", "admin:syncs_registry_changelist", "syncs.view_registry"),
         Link("Credentials", "admin:syncs_credential_changelist", "syncs.view_credential"),
         Link("Notices", "admin:syncs_noticetarget_changelist", "syncs.view_noticetarget"),
-        Link("Teams", "admin:syncs_team_changelist", "syncs.view_team"),
-        Link("Users", "admin:auth_user_changelist", "auth.view_user"),
+        Link("Workers", "workers", "jobs.view_cluster"),
     ],
 }
 
 
-def menu_for(request: HttpRequest) -> dict[str, list[dict[str, Any]]]:
-    """The sections and links that this user may follow, with the current one marked."""
-    sections: dict[str, list[dict[str, Any]]] = {}
+def menu_for(request: HttpRequest) -> list[dict[str, Any]]:
+    """Each section leads to the first page that this user may see. The current one lists all."""
+    sections = []
     for section, links in MENU.items():
-        for link in links:
-            if not link.permission or request.user.has_perm(link.permission):
-                url = reverse(link.url_name)
-                current = request.path == url or (url != "/" and request.path.startswith(url))
-                item = {"label": link.label, "url": url, "current": current}
-                sections.setdefault(section, []).append(item)
+        pages = [
+            {
+                "label": link.label,
+                "url": (url := reverse(link.url_name)),
+                "current": _at(request, url),
+            }
+            for link in links
+            if not link.permission or request.user.has_perm(link.permission)
+        ]
+        if pages:
+            current = any(page["current"] for page in pages)
+            shown = pages if current and len(links) > 1 else []
+            sections.append(pages[0] | {"label": section, "current": current, "pages": shown})
     return sections
+
+
+def _at(request: HttpRequest, url: str) -> bool:
+    return request.path == url or (url != "/" and request.path.startswith(url))

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from portal.ui.navigation import MENU
 from tests.site.setup import make_user
 
 PASSWORD = "tram-Otter-9921"
@@ -17,4 +18,7 @@ def sign_in(page, server, role):
 
 
 def open_menu(page, name):
-    page.get_by_role("navigation", name="Main").get_by_role("link", name=name, exact=True).click()
+    [section] = [key for key, links in MENU.items() if name in [link.label for link in links]]
+    for label in (section, name):
+        menu = page.get_by_role("navigation", name="Main")
+        menu.get_by_role("link", name=label, exact=True).click()
