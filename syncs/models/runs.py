@@ -79,8 +79,9 @@ class SyncRun(TaskRun):
         outcomes = (each for each in Outcome.values if each != Outcome.PENDING)
         counts = {outcome: Count("pk", filter=Q(outcome=outcome)) for outcome in outcomes}
         totals = self.images.aggregate(**counts, bytes_sent=Sum("bytes_sent", default=0))
-        totals["bytes_sent"] = max(totals["bytes_sent"], self.progress.get("bytes_sent", 0))
-        totals["bytes_saved"] = self.progress.get("bytes_saved", self.bytes_saved)
+        progress = {} if self.reviewing else self.progress  # a review sends nothing
+        totals["bytes_sent"] = max(totals["bytes_sent"], progress.get("bytes_sent", 0))
+        totals["bytes_saved"] = progress.get("bytes_saved", self.bytes_saved)
         SyncRun.objects.filter(pk=self.pk).update(**totals)
         vars(self).update(totals)
 

@@ -94,10 +94,10 @@ class Review(PreviewJob):
             results.append(ImageResult(run_id=self.run.pk, **fields))
         ImageResult.objects.filter(run=self.run.pk).delete()
         ImageResult.objects.bulk_create(results)
+        SyncRun.objects.get(pk=self.run.pk).count_results()
         SyncRun.objects.filter(pk=self.run.pk).update(
             selected=True, reviewing=False, failing_since=None
         )
-        SyncRun.objects.get(pk=self.run.pk).count_results()
 
     def _ask(self) -> list[str]:
         """Returns the names of the regions whose approval it must wait for."""

@@ -46,7 +46,7 @@ def test_it_waits_and_then_copies_the_digests_that_were_shown(east, west, ann, r
     shown = rita.read(f"runs/{run.pk}")
     assert (shown["status"], shown["reason"]) == ("waiting", "CHG-7")
     assert [(each["region"], each["state"]) for each in shown["approvals"]] == [("west", "pending")]
-    assert west.writes() == []
+    assert (west.writes(), SyncRun.objects.get(pk=run.pk).bytes_sent) == ([], 0)
     page = rita.get(run.get_absolute_url()).text
     assert all(text in page for text in ("ann asks", "CHG-7", "3 new", "Approve for west"))
     assert f'id="review-{run.pk}"' in rita.get("/").text
