@@ -3,7 +3,6 @@
 import hashlib
 import re
 from contextlib import suppress
-from typing import Any
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -40,16 +39,15 @@ class PublicKey:
 
     def signed(self, message: bytes, signature: bytes) -> bool:
         key = self._key
-        if isinstance(key, ec.EllipticCurvePublicKey):
-            algorithms = [hashes.SHA256(), *_CURVE_HASHES.get(key.key_size, [])]
-            schemes: list[tuple[Any, ...]] = [(ec.ECDSA(each),) for each in algorithms]
-        elif isinstance(key, rsa.RSAPublicKey):
-            schemes = [(padding.PKCS1v15(), hashes.SHA256())]
-        else:
-            schemes = [()]
-        for scheme in schemes:
+        curve = key.key_size if isinstance(key, ec.EllipticCurvePublicKey) else 0
+        for algorithm in (hashes.SHA256(), *_CURVE_HASHES.get(curve, [])):
             with suppress(InvalidSignature):
-                key.verify(signature, message, *scheme)
+                if isinstance(key, ec.EllipticCurvePublicKey):
+                    key.verify(signature, message, ec.ECDSA(algorithm))
+                elif isinstance(key, rsa.RSAPublicKey):
+                    key.verify(signature, message, padding.PKCS1v15(), algorithm)
+                else:
+                    key.verify(signature, message)
                 return True
         return False
 
