@@ -15,7 +15,10 @@ LEAST_RSA_BITS = 2048
 _BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([^-]*)-----END \1-----")
 _HINT = "Give an ECDSA, RSA or Ed25519 key in PEM form, such as cosign.pub."
 # cosign hashes with SHA-256, or with the hash that matches a larger curve.
-_CURVE_HASHES = {384: [hashes.SHA384()], 521: [hashes.SHA512()]}
+_CURVE_HASHES: dict[int, list[hashes.HashAlgorithm]] = {
+    384: [hashes.SHA384()],
+    521: [hashes.SHA512()],
+}
 
 
 class PublicKey:
