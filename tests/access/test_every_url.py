@@ -150,7 +150,10 @@ def test_the_menu_leads_only_where_one_may_go(regions, client, role):
     add_team(members=["member"])
     client.force_login(user_with(role))
     sections = menu_for(client.get("/runs/").wsgi_request)
-    urls = [link["url"] for links in sections.values() for link in links]
+    opened = [
+        each for first in sections for each in menu_for(client.get(first["url"]).wsgi_request)
+    ]
+    urls = {link["url"] for section in opened for link in (section, *section["pages"])}
     assert {url: client.get(url).status_code for url in urls} == dict.fromkeys(urls, 200)
     assert any(url.startswith("/admin/") for url in urls) == (role != "Viewer")
 
