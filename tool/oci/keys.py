@@ -3,7 +3,6 @@
 import hashlib
 import re
 from contextlib import suppress
-from typing import Any
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -16,7 +15,10 @@ LEAST_RSA_BITS = 2048
 _BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([^-]*)-----END \1-----")
 _HINT = "Give an ECDSA, RSA or Ed25519 key in PEM form, such as cosign.pub."
 # cosign hashes with SHA-256, or with the hash that matches a larger curve.
-_CURVE_HASHES = {384: [hashes.SHA384()], 521: [hashes.SHA512()]}
+_CURVE_HASHES: dict[int, list[hashes.HashAlgorithm]] = {
+    384: [hashes.SHA384()],
+    521: [hashes.SHA512()],
+}
 
 
 class PublicKey:
@@ -40,16 +42,15 @@ class PublicKey:
 
     def signed(self, message: bytes, signature: bytes) -> bool:
         key = self._key
-        if isinstance(key, ec.EllipticCurvePublicKey):
-            algorithms = [hashes.SHA256(), *_CURVE_HASHES.get(key.key_size, [])]
-            schemes: list[tuple[Any, ...]] = [(ec.ECDSA(each),) for each in algorithms]
-        elif isinstance(key, rsa.RSAPublicKey):
-            schemes = [(padding.PKCS1v15(), hashes.SHA256())]
-        else:
-            schemes = [()]
-        for scheme in schemes:
+        curve = key.key_size if isinstance(key, ec.EllipticCurvePublicKey) else 0
+        for algorithm in (hashes.SHA256(), *_CURVE_HASHES.get(curve, [])):
             with suppress(InvalidSignature):
-                key.verify(signature, message, *scheme)
+                if isinstance(key, ec.EllipticCurvePublicKey):
+                    key.verify(signature, message, ec.ECDSA(algorithm))
+                elif isinstance(key, rsa.RSAPublicKey):
+                    key.verify(signature, message, padding.PKCS1v15(), algorithm)
+                else:
+                    key.verify(signature, message)
                 return True
         return False
 
