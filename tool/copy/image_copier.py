@@ -69,11 +69,11 @@ class ImageCopier:
             found = None
             with suppress(ToolError):
                 found = (await self._prefetcher.get(item.image.destination)).digest
-            names = str(item.image.source), str(item.image.destination)
-            digest = item.resolved.source_digest
-            self._totals.emit(
-                events.Image(*names, digest, "", found or "", "skipped", 0, "", found)
-            )
+            image, (source_digest, root, *_) = item
+            names = str(image.source), str(image.destination)
+            digests = source_digest, root.digest if root else "", found or ""
+            text = f"skipped    {image.source} -> {image.destination}"
+            self._totals.emit(events.Image(*names, *digests, "skipped", 0, "", found, text=text))
 
         await map_bounded(selected, report, IMAGES_AT_ONCE)
 
