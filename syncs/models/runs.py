@@ -180,7 +180,7 @@ class UnchangedResult(ImageResult):
         row = super().from_db(*args, **kwargs)
         row.outcome, row.previous_digest = Outcome.UNCHANGED, row.digest
         row.expected_digest, row.replaced_foreign = row.digest, False
-        row.bytes_sent = row.referrers_sent = 0
+        row.bytes_sent, row.referrers_sent, row.approver = 0, 0, None
         return row
 
     def _confirm(self, at: datetime) -> None:

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from django.core.exceptions import ValidationError
+
 from syncs.models.frozen import Frozen
 from syncs.models.image_list import Entry, check_entries
 from syncs.validation import check_distinct, check_route
 from tool.oci.reference import Location
+
+MAX_COPIES = 20_000
 
 
 class Tags(Frozen):
@@ -37,6 +41,11 @@ class Selection(Frozen):
         return list(listed) or [(name, name) for name in self.repositories or [""]]
 
     def check_route(self, source: Location, destinations: list[Location]) -> None:
+        if (copies := len(self.entries or self.repositories) * len(destinations)) > MAX_COPIES:
+            raise ValidationError(
+                f"Its names and destinations make {copies:,} pairs, and a sync can have up to "
+                f"{MAX_COPIES:,}. Split it, or choose by a prefix."
+            )
         if not self.entries:
             check_route(source, destinations, prefix=self.prefix)
             return
