@@ -135,15 +135,11 @@ class TagWriter:
             self._target.expect_writes()
         elif not await self._target.assume_absent():
             raise error
-        return await self._read()
-
-    async def _read(self) -> TagRead:
         return await self._despite_policy(self._target.read_tag(self._image.destination.name))
 
     async def _read_again(self) -> None:
-        read = await self._read()
-        # Its age counts from the answer, or no read over a very slow link would ever be fresh.
-        self._accept(read._replace(sent_at=time.monotonic()))
+        read = self._target.read_tag_again(self._image.destination.name)
+        self._accept(await self._despite_policy(read))
 
     async def _put(self, root: Manifest) -> None:
         def on_send(now: float) -> None:

@@ -4,13 +4,16 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from tool.errors import DeniedError, NotFoundError, ToolError
 from tool.http.retry import Retries
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import Location, is_tag
-from tool.tasks import Once, wait_shared
+from tool.tasks import Once, spawn, wait_shared
+
+RELIST_SECONDS = 1.0
 
 OnSend = Callable[[float], None]  # takes time.monotonic()
 
@@ -75,6 +78,8 @@ class Repository(ABC):
         self.cached_tags_sent_at = float("-inf")  # as TagRead.sent_at
         # The result of `tags`, and the time at which that listing began.
         self._listed: tuple[frozenset[str], float] | None = None
+        self._relisting: asyncio.Task[tuple[frozenset[str] | None, float]] | None = None
+        self._relisted_at = 0.0  # infinite while that is under way
         self._manifests: dict[str, tuple[bytes, str]] = {}  # kept unparsed to save memory
         self.illegal_tags: list[str] = []  # what `tags` has passed over
         self.derived: set[str] = set()  # remembered manifests that we made, and the store lacks
@@ -105,6 +110,26 @@ class Repository(ABC):
         """Whether the cached tag list shows that there is no such tag."""
         tags = await self.cached_tags()
         return tags is not None and tag not in tags
+
+    async def read_tag_again(self, tag: str) -> TagRead:
+        """One new listing answers for all the tags that were missing and still are.
+
+        Its age counts from the answer, or no read over a very slow link would ever be fresh.
+        """
+        if is_tag(tag) and await self.is_known_missing(tag):
+            if not self._relisting or time.monotonic() - self._relisted_at > RELIST_SECONDS:
+                self._relisting, self._relisted_at = spawn(self._relist()), float("inf")
+            tags, at = await wait_shared(self._relisting)
+            if tags is not None and tag not in tags:
+                return TagRead("", at)
+        return TagRead((await self.read_tag(tag)).digest, time.monotonic())
+
+    async def _relist(self) -> tuple[frozenset[str] | None, float]:
+        tags = None
+        with suppress(ToolError):
+            tags, _ = await self._list_one_page()
+        self._relisted_at = time.monotonic()
+        return tags, self._relisted_at
 
     async def may_have_tags(self) -> bool:
         return await self.cached_tags() != frozenset()

@@ -75,6 +75,7 @@ class LayoutRepository(Repository):
         return digests
 
     async def _list_one_page(self) -> tuple[frozenset[str], float]:
+        self._index.refresh()
         return frozenset(self._index.tagged), self._index.read_at
 
     async def read_tag(self, reference: str) -> TagRead:

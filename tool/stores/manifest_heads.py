@@ -1,6 +1,5 @@
 """HEAD requests for one repository's manifests, and whether their 404 can be believed."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -11,7 +10,6 @@ from tool.oci.manifest import Descriptor
 from tool.oci.reference import is_digest
 from tool.stores.base import OnSend
 from tool.stores.products import Product, product_of
-from tool.tasks import spawn
 
 
 class ManifestHeads:
@@ -19,7 +17,6 @@ class ManifestHeads:
         self._client = client
         self._request_for = request_for
         self._found_one = False
-        self._check: asyncio.Task[bool] | None = None
 
     async def head(self, reference: str, on_send: OnSend | None = None) -> Descriptor | None:
         """Returns None if HEAD tells nothing, and raises NotFoundError for a 404."""
@@ -34,12 +31,8 @@ class ManifestHeads:
         digest = response.header("Docker-Content-Digest")
         return Descriptor(digest, 0, content_type(response), {}) if is_digest(digest) else None
 
-    def are_reliable(self, digest: str) -> asyncio.Task[bool]:
-        """Finds out once whether HEAD finds what is there. Pass a digest that is."""
-        self._check = self._check or spawn(self._finds(digest))
-        return self._check
-
-    async def _finds(self, digest: str) -> bool:
+    async def are_reliable(self, digest: str) -> bool:
+        """Whether HEAD finds what is there. Pass a digest that is."""
         # Nexus may answer 404 to HEAD for some manifests and not for others.
         if await product_of(self._client) is Product.NEXUS:
             return False

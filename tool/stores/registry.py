@@ -1,5 +1,6 @@
 """A store that speaks the OCI distribution API."""
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
@@ -27,7 +28,7 @@ from tool.stores.products import Product, product_of
 from tool.stores.referrers_api import ReferrersApi
 from tool.stores.sign_in import check_sign_in
 from tool.stores.uploads import RegistryUpload
-from tool.tasks import wait_shared
+from tool.tasks import spawn, wait_shared
 
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES)}
 
@@ -40,6 +41,7 @@ class RegistryStore(Store):
         self.chunk_size = settings.chunk_size or 0
         self.unmountable: set[str] = set()  # repositories that we may not mount from
         self.referrers_api = ReferrersApi()
+        self.head_checks: dict[str, asyncio.Task[bool]] = {}  # by namespace: each may be a proxy
         self._catalog = Catalog(client)
 
     def _open(self, name: str) -> Repository:
@@ -118,7 +120,10 @@ class RegistryRepository(Repository):
 
     async def probe_tag(self, tag: str, digest: str) -> Descriptor | None:
         """Takes HEAD's 404 as the answer where HEAD is known to work, as GETs may be counted."""
-        are_reliable = self._heads.are_reliable(digest)
+        checks = self._registry.head_checks
+        if self._namespace not in checks:
+            checks[self._namespace] = spawn(self._heads.are_reliable(digest))
+        are_reliable = checks[self._namespace]
         try:
             return await self._heads.head(tag) or await self._describe(tag)
         except NotFoundError:
