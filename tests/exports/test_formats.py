@@ -24,11 +24,11 @@ def expected(run):
             *(AT, run, "商店/1.4 from east to west", "succeeded"),
             *("1 copied, 0 unchanged, 0 failed.", "", "east", "west", "alice", "api", ""),
             *("2026-03-10T20:00:01+08:00", "2026-03-10T20:01:31.500000+08:00", 90.5),
-            *(0, 1, 0, 0, 5_000_000_000, 0, "", 0, 0),
+            *(0, 1, 0, 0, 5_000_000_000, 0, "", 0, 0, None, None),
         ],
         "images": [
             *(AT, run, "alice", "copied", "east", "east.test/shop/1.4/api:v1"),
-            *("west", "west.test/shop/1.4/api:v1", DIGEST, DIGEST, "", 1234, ""),
+            *("west", "west.test/shop/1.4/api:v1", DIGEST, DIGEST, "", 1234, "", None, None),
         ],
         "inventory": [
             *(AT, "west", "west.test/shop/api:v1", "in_place", DIGEST),
@@ -37,7 +37,7 @@ def expected(run):
         "output": [AT, run, 1, "info", "复制 api"],
         "audit": [
             *(AT, "alice", "", "", "change", "region", "east"),
-            {"name": {"from": "东", "to": "east"}},
+            *({"name": {"from": "东", "to": "east"}}, None),
         ],
         "logins": [AT, "alice", "failed", "127.0.0.1", ""],
     }
@@ -49,10 +49,13 @@ def as_cell(value, format):
         return time if format == "xlsx" else str(time)
     if isinstance(value, dict):
         return '{"name": {"from": "东", "to": "east"}}'
-    return str(value) if format == "csv" else None if value == "" else value
+    if value in ("", None):
+        return "" if format == "csv" else None
+    return str(value) if format == "csv" else value
 
 
-@pytest.mark.parametrize("log_type", LOG_TYPES)
+# The lists of who holds what have no times. The teams' tests read them back.
+@pytest.mark.parametrize("log_type", sorted(LOG_TYPES.keys() - {"users", "grants", "tokens"}))
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_log_reads_back_in_every_format(log_type, format):
     run = add_history()

@@ -51,7 +51,8 @@ def fill(count):
         )
         _insert(RunRegion, regions)
         _insert(ImageResult, (image for run in runs for image in _images(run)))
-        _insert(Tag, _tags(runs))
+        written = Registry.objects.exclude(region__name="east").values_list("pk", flat=True)
+        _insert(Tag, _tags(runs, list(written)))
         _insert(OutputLine, (line for run in runs for line in _lines(run)))
         _insert(AuditEntry, (entry for run in runs for entry in _entries(run)))
         _link_entries()
@@ -128,9 +129,8 @@ def _images(run):
         }
 
 
-def _tags(runs):
+def _tags(runs, registries):
     """Nearly all are in place. One in 500 has changed."""
-    registries = list(Registry.objects.exclude(region__name="east").values_list("pk", flat=True))
     for run in runs:
         for service in SERVICES[:5]:
             name = f"{service}:v{run['id']}"

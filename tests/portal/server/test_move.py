@@ -82,10 +82,10 @@ def test_every_row_arrives_and_the_site_goes_on(site, used_site, tmp_path):
     after = every_row(**site)
     (odd,) = (row for row in before.values() if row.get("action") == "odd")
     odd["details"]["nul"] = "a\ufffd"
-    for name in ("subject", "subject_key"):
-        odd[name] = odd[name].replace("\0", "\ufffd")
+    for row in before.values():
+        row |= {k: text.replace("\0", "\ufffd") for k, text in row.items() if type(text) is str}
     assert {key: after.pop(key) for key in before} == before
-    assert [row["action"] for row in after.values()] == ["move"]
+    assert [row["action"] for row in after.values() if "action" in row] == ["move"]
 
     with Server(tmp_path / "log", ["serve"], site) as server:
         run = run_the_plan(server, used_site[1])  # with the old token and the stored password
