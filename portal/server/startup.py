@@ -2,6 +2,7 @@
 
 import fcntl
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -39,7 +40,9 @@ def migrate() -> None:
                 applied = executor.recorder.migration_qs.order_by("pk").values_list("app", "name")
                 refuse_newer(list(applied), executor.loader)
             if behind or not Group.objects.exists():
-                call_command("migrate", verbosity=0, interactive=False)
+                # An upgrade of a large site takes minutes, so it says how far it is.
+                shown = int(bool(behind and executor.loader.applied_migrations))
+                call_command("migrate", verbosity=shown, interactive=False, stdout=sys.stderr)
     except OperationalError as error:
         raise CommandError(f"Cannot use the database: {error}") from error
 
