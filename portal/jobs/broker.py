@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 # Workers that waited as long for the database could not renew their leases. Those that are alive
 # get a moment to say so, which costs their runs no attempt.
 LONG_WAIT, GRACE = 0.5, 2  # seconds
+LONG_QUEUE = 300  # entries, past which a look costs enough to take it half as often
 
 
 def extend_lease(entry: Q) -> bool:
@@ -35,6 +36,7 @@ class LeaseBroker(ORM):  # type: ignore[misc]
     cluster_id: uuid.UUID | None = None
     _stalled: object = None  # the state of the queue when nothing in it could start
     _reclaim_from = 0.0
+    _length = 0
 
     def dequeue(self) -> list[tuple[int, str]]:
         try:
@@ -50,7 +52,7 @@ class LeaseBroker(ORM):  # type: ignore[misc]
             logger.warning("The %s lane cannot reach the database: %s", self.list_key, error)
             connection.close()
             time.sleep(1)
-        time.sleep(Conf.POLL)
+        time.sleep(Conf.POLL * (2 if self._length > LONG_QUEUE else 1))
         return []
 
     def acknowledge(self, task_id: int) -> None:
@@ -85,7 +87,8 @@ class LeaseBroker(ORM):  # type: ignore[misc]
         entries = OrmQ.objects.filter(key=lane).aggregate(
             all=Count("pk"), last=Max("pk"), locked=Count("lock"), live=Sum("pk", filter=live)
         )
-        if not entries["all"]:
+        self._length = entries["all"]
+        if not self._length:
             return False
         leased = list(TaskRun.objects.leased().order_by("pk").values_list("pk", "locked_paths"))
         state = entries, leased, Pause.objects.filter(lane=lane).exists()

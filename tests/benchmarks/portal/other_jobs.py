@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.utils import timezone
+from django_q.models import OrmQ
 
 from exports.models import Export
 from portal.jobs.models import Batch, TaskRun
@@ -42,6 +43,8 @@ def add_large_release(images, regions=49):
         **{"registry": Registry.objects.get(region__name="east"), "release": "shop/9"},
         request=request_for("shop/9", names, HOST).stored(),
         regions_behind=names,
+        lease_token="held",
+        queue_entry=OrmQ.objects.create(key="short", lock=timezone.now() + timedelta(days=1)),
     )
     _add_lines(run, PreviewImage.objects.bulk_create(_findings(run, images, names, "shop/9")))
 
