@@ -64,7 +64,7 @@ class OutputBuffer:
         self._lines, self._events, self._progress, self.checkpoint = [], [], {}, None
 
     def _add_event(self, event: Fields) -> None:
-        if "text" in event:
+        if event.get("text"):
             level = event.get("level")
             self._add_line(Level(level) if level in Level.values else Level.INFO, event["text"])
         match event["event"]:

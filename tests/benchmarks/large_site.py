@@ -46,11 +46,9 @@ def measure_unchanged(east, west, runs=20):
         east.push(f"shop/1.4/app{number % 10}", f"v{number}", images.image(number))
     plan = add_plan()
     assert worked(start_plan(plan)).copied == 300
-    for which in ("first", "next"):
-        before = stored_bytes()
-        assert all(worked(start_plan(plan)).unchanged == 300 for _ in range(runs))
-        size = (stored_bytes() - before) / runs / 1000
-        click.echo(f"300 unchanged images, each of the {which} {runs} runs: {size:.1f} kB")
+    before = stored_bytes()
+    assert all(worked(start_plan(plan)).unchanged == 300 for _ in range(runs))
+    click.echo(f"A run of 300 unchanged images: {(stored_bytes() - before) / runs / 1000:.1f} kB")
 
 
 def measure_queue():

@@ -1,7 +1,7 @@
 """A run that changes nothing stores almost nothing, and still lists its images."""
 
 from syncs.models import ImageResult
-from tests.site.setup import sync_release
+from tests.site.setup import output_of, sync_release
 from tests.syncs.notices.receiving import Receiver, add_target
 from tests.syncs.shipping import ship
 
@@ -13,7 +13,7 @@ def test_it_has_no_rows_and_no_line_for_each_image(east, west, api, signed_in):
         run = sync_release()
         [notice] = receiver.verified()
     assert (run.unchanged, ImageResult.objects.count()) == (3, 3)
-    assert not run.lines.filter(text__contains="->").exists()
+    assert not any("->" in line or not line for line in output_of(run))
     call = api("Viewer")
     listed = call(f"runs/{run.pk}/images?outcome=unchanged").json()["results"]
     assert [each["digest"] for each in listed] == [image.digest for image in east.release.values()]
