@@ -25,7 +25,7 @@ def test_the_release_page_then_sync(start_server, east, west, page):
     open_menu(page, "Releases")
     page.get_by_role("button", name="shop/1.4").click()
     page.get_by_role("button", name="Show").click()
-    expect(page.locator("#matrix .badge")).to_have_text(["✓In sync", "≠Different", "!Missing"])
+    expect(page.locator("#matrix .badge")).to_have_text(["≠Different", "!Missing", "✓In sync"])
     page.get_by_role("checkbox", name="west").check()
     page.get_by_role("button", name="Sync what is behind").click()
     expect(page.locator("#summary")).to_contain_text("2 copied, 0 unchanged")
