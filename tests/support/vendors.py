@@ -81,7 +81,7 @@ def harbor_project_api(registry, call):
 
 
 def harbor_pull_policy(digest):
-    """Harbor's server/middleware/vulnerable and contenttrust, for an image that they stop."""
+    """Harbor's server/middleware/vulnerable and contenttrust; goharbor/harbor, issue 15885."""
 
     @signed_in
     def habit(registry, call):
@@ -154,13 +154,13 @@ def never_mounts(registry, call):
 
 @signed_in
 def at_most_1000_names(registry, call):
-    """ECR's API reference."""
+    """ECR's API reference, and google/go-containerregistry, issue 681."""
     return error(405, "UNSUPPORTED") if int(call.query.get("n", ["0"])[0]) > 1000 else None
 
 
 @signed_in
 def head_finds_no_tag(registry, call):
-    """Nexus, in reports to other clients."""
+    """Nexus, in crazy-max/diun, issue 1614."""
     is_tag = call.kind == "manifests" and ":" not in call.reference
     return Reply(404) if is_tag and call.command == "HEAD" else None
 

@@ -1,6 +1,7 @@
 """Copies blobs to one destination, uploading only those that are not there and can't be mounted."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import aclosing
 from enum import Enum, auto
 
@@ -50,12 +51,19 @@ class BlobCopier:
         self._deep = deep
         self._locks = KeyedLock()
         self._holders: dict[str, str] = {}  # by digest, a repository known to have the blob
+        self._uploaders: dict[str, str] = {}  # by digest, the first repository to lack the blob
         self._copied: set[tuple[str, str]] = set()
         self._with_foreign_layers: set[Repository] = set()
         self._failures: Counter[str] = Counter()
         self._given_up: dict[tuple[str, Repository, Repository], ToolError] = {}
 
-    async def copy(self, blob: Descriptor, source: Repository, target: Repository) -> BlobOutcome:
+    async def copy(
+        self,
+        blob: Descriptor,
+        source: Repository,
+        target: Repository,
+        on_last_request: Callable[[], None],
+    ) -> BlobOutcome:
         if blob.is_foreign and not await source.blob_exists(blob):
             self._leave_out(blob, source)
             return BlobOutcome.LEFT_OUT
@@ -65,8 +73,9 @@ class BlobCopier:
                 return BlobOutcome.PRESENT
             if known := self._given_up.get((blob.digest, source, target)):
                 raise known.with_traceback(None)
+            transfer = BlobTransfer(blob, source, target, self._buffer, on_last_request)
             try:
-                async with aclosing(BlobTransfer(blob, source, target, self._buffer)) as transfer:
+                async with aclosing(transfer):
                     outcome = await self._copy_once(transfer)
             except ToolError as error:
                 self._failures[blob.digest] += 1
@@ -90,7 +99,9 @@ class BlobCopier:
             return self._record(transfer, BlobOutcome.PRESENT)
         if likely and likely != transfer.target.name and await transfer.mount(likely):
             return self._record(transfer, BlobOutcome.MOUNTED)
-        async with self._locks.lock(digest):  # the first uploads it, and the others mount it
+        # The first uploads it, and the others mount it. They get their tokens while they wait.
+        transfer.target.expect_writes(self._uploaders.setdefault(digest, transfer.target.name))
+        async with self._locks.lock(digest):
             if digest not in self._holders and self._failures[digest] <= MAX_TAKEOVERS:
                 return self._record(transfer, await self._upload_if_missing(transfer))
         holder = self._holders.get(digest)

@@ -1,7 +1,7 @@
 """The requests that put one blob into one repository: HEAD, mount and upload."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 
 from tool.copy.shared_download import DestinationBuffer, Subscription
 from tool.copy.totals import Totals
@@ -17,12 +17,19 @@ MIN_SIZE_FOR_RESUMING = 2**20  # less is sent again sooner than the target is as
 
 class BlobTransfer:
     def __init__(
-        self, blob: Descriptor, source: Repository, target: Repository, buffer: DestinationBuffer
+        self,
+        blob: Descriptor,
+        source: Repository,
+        target: Repository,
+        buffer: DestinationBuffer,
+        on_last_request: Callable[[], None],
     ) -> None:
+        """`on_last_request` is called when only the reply to a mount or an upload is awaited."""
         self.blob = blob
         self.source = source
         self.target = target
         self._buffer = buffer
+        self._on_last_request = on_last_request
         self._subscription: Subscription | None = None
         self._previous: Subscription | None = None  # that of the attempt that failed
         self._upload: Upload | None = None  # left open by a mount that did not happen
@@ -37,6 +44,8 @@ class BlobTransfer:
     async def mount(self, holder: str) -> bool:
         """Tries to mount the blob from the repository `holder`, and returns whether it did."""
         await self._cancel_upload()
+        if holder != self.target.name:
+            self._on_last_request()
         self._upload = await self.target.start_upload(self.blob, holder)
         return not self._upload
 
@@ -101,6 +110,7 @@ class BlobTransfer:
                 yield chunk[skip:]
                 self._set_streamed(self._streamed + len(chunk) - skip, totals)
             skip = max(0, skip - len(chunk))
+        self._on_last_request()
 
     def _set_streamed(self, size: int, totals: Totals) -> None:
         totals.bytes_streamed += size - self._streamed

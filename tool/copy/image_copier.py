@@ -20,13 +20,13 @@ from tool.protocol import events
 from tool.protocol.spec import ImageSpec, JobSpec
 from tool.selected import SelectedImage
 from tool.stores.base import Repository, Store
-from tool.stores.graph import load_graph
+from tool.stores.graph import Graph, load_graph
 from tool.stores.pool import StorePool
 from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import gather_all, map_bounded, spawn
 from tool.units import format_size
 
-IMAGES_AT_ONCE = 256  # divided among the destinations
+IMAGES_AT_ONCE = 128  # divided among the destinations
 PREFETCH_WAIT_SECONDS = 1.0
 
 WaitUntilStored = Callable[[], Awaitable[None]]
@@ -87,7 +87,7 @@ class ImageCopier:
             self._job.deep,
         )
         destination = DestinationState(blob_copier)
-        concurrency = max(IMAGES_AT_ONCE // destinations, IMAGES_AT_ONCE // 8)
+        concurrency = max(IMAGES_AT_ONCE // destinations, IMAGES_AT_ONCE // 4)
         await map_bounded(selected, lambda item: self._copy(item, destination), concurrency)
 
     async def _copy(self, item: SelectedImage, destination: DestinationState) -> None:
@@ -134,30 +134,32 @@ class ImageCopier:
     async def _bring_up_to_date(
         self, image: ImageSpec, wanted: Descriptor, writer: ImageWriter, tag: TagWriter
     ) -> None:
+        source, target = writer.source, writer.target
+        if self._prefetcher.is_likely_missing(image.destination, source):
+            spawn(self._find_referrers(source, wanted, thorough=True))  # the finder keeps them
         to_tag = await tag.start(wanted.digest, self._prefetcher.get(image.destination))
         if to_tag and not self._job.dry_run:
-            writer.target.expect_writes(writer.source)
-        referrers = spawn(self._find_referrers(writer.source, wanted, to_tag or self._job.deep))
-        root = None
+            target.expect_writes(source.name if source.store is target.store else "")
+        referrers = spawn(self._find_referrers(source, wanted, to_tag or self._job.deep))
+        graph = None
         if to_tag or self._job.deep:
-            await _require(writer.source, wanted.digest)
-            root = await writer.copy_contents(wanted.digest)
+            graph = await _load(source, wanted.digest)
+            await writer.copy_contents(graph, tag.read_ahead)
         found = await referrers
-        if root and (found or not to_tag):  # referrers first, so that the tag is never unsigned
-            await writer.ensure_manifest(root)
+        if graph and (found or not to_tag):  # referrers first, so that the tag is never unsigned
+            await writer.ensure_manifest(graph.root)
         await gather_all(copy_referrers(writer, of_subject) for of_subject in found)
         if (to_tag or writer.written) and not self._job.dry_run:
-            await self._report_parts(image, root, writer)
-        if root and to_tag:
+            self._report_parts(image, graph.manifests if graph else [], writer.written)
+        if graph and to_tag:
             writer.wrote = True
-            await tag.write(root)
+            await tag.write(graph.root)
 
-    async def _report_parts(
-        self, image: ImageSpec, root: Manifest | None, writer: ImageWriter
+    def _report_parts(
+        self, image: ImageSpec, manifests: list[Manifest], written: list[str]
     ) -> None:
-        manifests = (await load_graph(writer.source, root.digest)).manifests if root else []
         own = [manifest.digest for manifest in manifests]
-        referrers = sorted(set(writer.written).difference(own))
+        referrers = sorted(set(written).difference(own))
         if own[1:] or referrers:
             self._totals.emit(events.Parts(str(image.destination), own[1:], referrers))
 
@@ -183,11 +185,12 @@ class ImageCopier:
         return "changed" if previous else "new"
 
 
-async def _require(source: Repository, digest: str) -> None:
+async def _load(source: Repository, digest: str) -> Graph:
     try:
         await source.manifest(digest)
     except NotFoundError as error:
         raise SourceGoneError(f"The source no longer has {digest}. {error}") from None
+    return await load_graph(source, digest)
 
 
 def _with_text(result: events.Image, job: JobSpec) -> events.Image:

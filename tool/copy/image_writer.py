@@ -1,11 +1,14 @@
 """Writes one image's blobs and manifests to one destination. A dry run only counts them."""
 
+from collections.abc import Callable
+from functools import partial
+
 from tool.copy.blob_copier import BlobCopier, BlobOutcome
 from tool.oci.manifest import Descriptor, Manifest
 from tool.oci.reference import is_referrers_tag
 from tool.protocol.spec import JobSpec
 from tool.stores.base import Repository
-from tool.stores.graph import load_graph
+from tool.stores.graph import Graph
 from tool.tasks import KeyedLock, map_bounded
 
 BLOBS_AT_ONCE = 64
@@ -35,13 +38,28 @@ class ImageWriter:
         self.written: list[str] = []  # the digests of its manifests, but for lists of referrers
         self.bytes_sent = self.bytes_saved = 0
 
-    async def copy_contents(self, digest: str) -> Manifest:
-        """Copies a manifest's blobs and child manifests. Returns the manifest, not yet written."""
-        graph = await load_graph(self.source, digest)
-        await map_bounded(graph.blobs, self._copy_blob, BLOBS_AT_ONCE)
+    async def copy_contents(
+        self, graph: Graph, on_last_request: Callable[[], None] = lambda: None
+    ) -> None:
+        """Copies a manifest's blobs and child manifests, but does not write the manifest itself.
+
+        `on_last_request` is called once every blob is copied, or waits only for a reply.
+        """
+        blobs = graph.blobs
+        under_way = {blob.digest for blob in blobs}
+
+        def nearly_done(blob: Descriptor) -> None:
+            under_way.discard(blob.digest)
+            if not under_way:
+                on_last_request()
+
+        async def copy(blob: Descriptor) -> None:
+            await self._copy_blob(blob, partial(nearly_done, blob))
+            nearly_done(blob)
+
+        await map_bounded(blobs, copy, BLOBS_AT_ONCE)
         for level in reversed(graph.levels[1:]):
             await map_bounded(level, self.ensure_manifest, MANIFESTS_AT_ONCE)
-        return graph.root
 
     async def ensure_manifest(self, manifest: Manifest) -> None:
         """Writes a manifest by its digest, at most once for each repository."""
@@ -59,8 +77,9 @@ class ImageWriter:
             self.written.append(manifest.digest)
         return self._dry_run or await self.target.put_manifest(manifest, reference)
 
-    async def _copy_blob(self, blob: Descriptor) -> None:
-        outcome = await self._destination.blob_copier.copy(blob, self.source, self.target)
+    async def _copy_blob(self, blob: Descriptor, on_last_request: Callable[[], None]) -> None:
+        copier = self._destination.blob_copier
+        outcome = await copier.copy(blob, self.source, self.target, on_last_request)
         self.wrote |= outcome in (BlobOutcome.SENT, BlobOutcome.MOUNTED)
         if outcome is BlobOutcome.SENT:
             self.bytes_sent += blob.size

@@ -17,7 +17,7 @@ from tool.oci.reference import (
     referrers_tag,
 )
 from tool.stores.base import Repository
-from tool.stores.graph import check_graph_limits, list_digests
+from tool.stores.graph import check_graph_limits, list_digests, load_graph
 from tool.tasks import Once, gather_all, map_bounded, spawn, wait_shared
 
 AT_ONCE = 16
@@ -140,7 +140,8 @@ async def _copy_listed(writer: ImageWriter, of_subject: Referrers) -> None:
         """Returns the referrer's descriptor if it must be added under the referrers tag."""
         if digest in listed and not writer.deep:
             return None
-        manifest = await writer.copy_contents(digest)
+        await writer.copy_contents(graph := await load_graph(source, digest))
+        manifest = graph.root
         if digest in listed:
             await writer.ensure_manifest(manifest)
             return None
@@ -166,7 +167,7 @@ async def _copy_tag(writer: ImageWriter, tag: str, digest: str) -> None:
     if found:
         manifest = _merged(manifest, await writer.target.manifest(found.digest))
     if not found or found.digest != manifest.digest or writer.deep:
-        await writer.copy_contents(digest)
+        await writer.copy_contents(await load_graph(writer.source, digest))
     if not found or found.digest != manifest.digest:
         await writer.put_manifest(manifest, tag)
 

@@ -26,6 +26,7 @@ from tool.stores.base import Repository, TagRead
 from tool.tasks import spawn, wait_shared
 
 FRESH_SECONDS = 2.0
+READ_AHEAD_SECONDS = 0.3
 SECONDS_TO_FINISH = 1.0  # for a write that is on its way when the job is stopped
 
 RecordPrevious = Callable[[str, str], Coroutine[Any, Any, None]]
@@ -53,6 +54,7 @@ class TagWriter:
         self._recorded: asyncio.Future[None] | None = None
         self._wanted = ""
         self._read_at = 0.0
+        self._next_read: asyncio.Task[TagRead] | None = None
         self.previous = ""  # what the tag had before this job wrote it
         self.found: str | None = None  # what it has as far as is known; None if that is not known
         self.sent = False  # a write went out
@@ -67,10 +69,18 @@ class TagWriter:
         self._accept(read)
         return read.digest != wanted or self._job.force
 
+    def read_ahead(self) -> None:
+        """Starts to read the tag again now, if its last read may be stale when it is written."""
+        is_to_write = self._recorded and self._image.destination.tag
+        if is_to_write and time.monotonic() - self._read_at >= FRESH_SECONDS - READ_AHEAD_SECONDS:
+            self._next_read = self._next_read or spawn(self._read())
+
     async def write(self, root: Manifest) -> None:
         destination = self._image.destination
         if not destination.tag and destination.name != root.digest:
             raise ConflictError(f"It would be stored as {root.digest}. Give the destination a tag.")
+        if self._next_read:
+            await self._read_again()
         while not self._job.dry_run:
             if self._recorded:
                 await self._recorded
@@ -138,8 +148,11 @@ class TagWriter:
         return await self._despite_policy(self._target.read_tag(self._image.destination.name))
 
     async def _read_again(self) -> None:
-        read = self._target.read_tag_again(self._image.destination.name)
-        self._accept(await self._despite_policy(read))
+        read, self._next_read = self._next_read or self._read(), None
+        self._accept(await read)
+
+    async def _read(self) -> TagRead:
+        return await self._despite_policy(self._target.read_tag_again(self._image.destination.name))
 
     async def _put(self, root: Manifest) -> None:
         def on_send(now: float) -> None:

@@ -85,7 +85,7 @@ async def _select_and_copy(
     for location in job.sources() | job.destinations():
         stores.store(location)  # each starts to connect
     job = job._replace(images=await with_whole_sources(job.images, stores))
-    prefetcher = TagPrefetcher(stores)
+    prefetcher = TagPrefetcher(stores, cache)
     selector = Selector(job, stores, cache, SelectionReporter(totals.emit, job.dry_run), prefetcher)
     selected = await selector.select()
     if job.all_or_none:

@@ -69,6 +69,7 @@ class Client:
         return await self.retries.run(lambda: self.send_once(request, limit))
 
     async def send_once(self, request: Request, limit: int = SMALL_REPLY) -> Response:
+        await self.tokens.wait_if_fetching(request.scopes)  # others can use the slot meanwhile
         async with self.limits.limiter.slot(request):
             return await self.send_in_slot(request, limit)
 

@@ -14,6 +14,7 @@ from tool.units import format_duration
 
 MIN_CONNECTIONS = 10
 MAX_CONNECTIONS = 64
+MIN_STREAMS = 48
 MAX_TOTAL_CONNECTIONS = 160  # over all hosts: each holds buffers
 REQUESTS_PER_SECOND = 1000
 MIN_LATENCY_SAMPLES = 32
@@ -45,11 +46,12 @@ class Limiter:
     def adapt(self, latency: float, multiplexed: bool) -> None:
         """Sets the limit from the latency: a distant host needs more requests for the same rate.
 
-        The limit is doubled for HTTP/2, where requests need no connections of their own.
+        The limit is higher for HTTP/2, where requests need no connections of their own.
         """
+        self.latency = min(self.latency, latency)
         if self.limit == self._ceiling and not self._is_fixed:
-            wanted = max(MIN_CONNECTIONS, min(self._max, int(latency * REQUESTS_PER_SECOND)))
-            self.limit = self._ceiling = wanted * (2 if multiplexed else 1)
+            wanted = max(MIN_CONNECTIONS, min(self._max, int(self.latency * REQUESTS_PER_SECOND)))
+            self.limit = self._ceiling = max(MIN_STREAMS, 2 * wanted) if multiplexed else wanted
             self._admit()
 
     @asynccontextmanager
@@ -57,9 +59,10 @@ class Limiter:
         """Waits until the request may be sent. Urgent requests go before the others."""
         if request.large:
             await self._connections.acquire()
-        admitted = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        admitted = loop.create_future()
         (self._urgent if request.urgent else self._waiting).append(admitted)
-        self._admit()
+        loop.call_soon(self._admit)  # deferred, so that an urgent request can still go first
         try:
             await admitted
             yield

@@ -46,6 +46,8 @@ async def error_from_response(
 
 def _explain(body: bytes) -> tuple[str, str]:
     """Returns the last error's code, and the messages of all the errors."""
+    if not body:
+        return "", ""
     text = body.decode(errors="replace")
     try:
         errors = json.loads(text)["errors"]

@@ -10,7 +10,7 @@ from tool.http.auth import Authenticator
 from tool.http.messages import Request, Scopes
 from tool.tasks import spawn, wait_shared
 
-SCOPE_CHARACTERS = 1400  # per token; the token then stays under common header limits
+SCOPE_CHARACTERS = 400  # per token: a registry checks the whole token again for each request
 MAX_SHARED_TOKEN_LENGTH = 7000
 SHARED_FETCHES = 2
 MAX_REFUSALS = 2
@@ -44,8 +44,8 @@ class _ScopeGroup:
         return self.is_open and sum(map(len, self.scopes)) < SCOPE_CHARACTERS
 
     def is_stale(self) -> bool:
-        if not self.fetch or not self.fetch.done():
-            return not self.fetch
+        if not (self.fetch and self.fetch.done()):
+            return False
         if error := self.fetch.exception():
             return isinstance(error, TransientError)
         return time.monotonic() >= self.fetch.result().renew_at
@@ -79,18 +79,20 @@ class TokenPool:
 
     def prefetch(self, scopes: Scopes) -> None:
         """Starts to get a token for the scopes, if the registry uses tokens."""
-        self.expect(scopes)
+        group = self.expect(scopes)
         if (challenge := self._authenticator.challenge) and challenge.realm:
-            spawn(self.get(scopes))
+            self._fetching(group)
+
+    async def wait_if_fetching(self, scopes: Scopes) -> None:
+        """Waits for a token that is on its way. If that fails, `get` says why."""
+        if (fetch := self.expect(scopes).fetch) and not fetch.done():
+            await asyncio.wait([fetch])
 
     async def get(self, scopes: Scopes) -> BearerToken:
         while True:
             group = self.expect(scopes)
-            if group.is_stale():
-                group.fetch = spawn(self._fetch(group))
-            assert group.fetch
             try:
-                token = await wait_shared(group.fetch)
+                token = await wait_shared(self._fetching(group))
                 if group.needs == 1 or len(token.header) <= MAX_SHARED_TOKEN_LENGTH:
                     return token
             except StoreError as error:
@@ -121,22 +123,16 @@ class TokenPool:
         token.renew_at = 0
         return True
 
+    def _fetching(self, group: _ScopeGroup) -> asyncio.Task[BearerToken]:
+        if not group.fetch or group.is_stale():
+            group.fetch = spawn(self._fetch(group))
+        return group.fetch
+
     async def _fetch(self, group: _ScopeGroup) -> BearerToken:
         # While the group waits here, later scopes can still join it.
         async with self._shared_fetches if group.has_room() and self._sharing else nullcontext():
-            self._add_mount_sources(group)
             group.is_open = False
             return BearerToken(group, *await self._authenticator.token(tuple(group.scopes)))
-
-    def _add_mount_sources(self, group: _ScopeGroup) -> None:
-        """Fills a token for writing with the other repositories' pull scopes, which mounts need."""
-        if self._sharing and any(scope.endswith(",push") for scope in group.scopes):
-            for scope in self._groups:
-                if not group.has_room():
-                    return
-                if scope.endswith(":pull") and not group.covers((scope,)):
-                    group.needs += 1
-                    group.scopes[scope] = None
 
     def _stop_sharing(self) -> None:
         if self._sharing:

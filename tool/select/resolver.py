@@ -6,19 +6,24 @@ import time
 from tool.errors import ToolError
 from tool.oci.manifest import Descriptor
 from tool.oci.platform import Platform
-from tool.oci.reference import is_digest
+from tool.oci.reference import Reference, is_digest
 from tool.protocol.spec import JobSpec
 from tool.select.platform_filter import PlatformFilter
 from tool.selected import ResolvedSource
 from tool.stores.base import Repository
+from tool.stores.prefetch import TagPrefetcher
 from tool.tasks import wait_shared
 
 
 class Resolver:
     """Resolves the tags of one source repository. `targets` are its destinations."""
 
-    def __init__(self, source: Repository, targets: list[Repository], job: JobSpec) -> None:
+    def __init__(
+        self, source: Repository, targets: list[Repository], job: JobSpec, prefetcher: TagPrefetcher
+    ) -> None:
         self.source = source
+        self._targets = targets
+        self._prefetcher = prefetcher
         self._target_tags = [target.prefetch_tags() for target in targets]
         self._within_one_store = all(target.store is source.store for target in targets)
         self._no_index = job.no_index
@@ -64,5 +69,5 @@ class Resolver:
         return await (self.get if needed else self.head)(reference)
 
     def _is_new_somewhere(self, tag: str) -> bool:
-        known = (task.result() for task in self._target_tags if task.done())
-        return any(tags is not None and tag not in tags for tags in known)
+        references = (Reference(target.location, tag) for target in self._targets)
+        return any(self._prefetcher.is_likely_missing(each, self.source) for each in references)

@@ -194,7 +194,7 @@ class Selector:
 
     def _resolver(self, source: Location, destinations: Iterable[Location]) -> Resolver:
         targets = [self._stores.repository(location) for location in destinations]
-        return Resolver(self._stores.repository(source), targets, self._job)
+        return Resolver(self._stores.repository(source), targets, self._job, self._prefetcher)
 
     @property
     def _tags_at_once(self) -> int:

@@ -19,10 +19,10 @@ OnSend = Callable[[float], None]  # takes time.monotonic()
 
 
 class TagRead(NamedTuple):
-    """What a tag pointed to, and when that was asked."""
+    """What a tag pointed to, and when."""
 
     digest: str  # empty if there was no such tag
-    sent_at: float  # time.monotonic() when the request was sent; the answer is no older
+    read_at: float  # by time.monotonic()
 
 
 class Upload(Protocol):
@@ -62,6 +62,11 @@ class Store(ABC):
     async def catalog(self, prefix: str = "") -> list[str]:
         """The name of every repository under the prefix, and maybe of others."""
 
+    @property
+    def is_near(self) -> bool:
+        """Whether it answers as quickly as a server on the same network."""
+        return True
+
     def expect_requests(self, requests: int) -> None:  # noqa: B027
         """Declares about this many more concurrent requests, so connections can open early."""
 
@@ -75,7 +80,7 @@ class Repository(ABC):
         self.name = name
         self.location = Location(store.host, name)
         self._cached_tags = Once[None, frozenset[str] | None](lambda _: self._load_cached_tags())
-        self.cached_tags_sent_at = float("-inf")  # as TagRead.sent_at
+        self.cached_tags_read_at = float("-inf")
         # The result of `tags`, and the time at which that listing began.
         self._listed: tuple[frozenset[str], float] | None = None
         self._relisting: asyncio.Task[tuple[frozenset[str] | None, float]] | None = None
@@ -168,7 +173,7 @@ class Repository(ABC):
 
     async def _load_cached_tags(self) -> frozenset[str] | None:
         try:
-            tags, self.cached_tags_sent_at = self._listed or await self._list_one_page()
+            tags, self.cached_tags_read_at = self._listed or await self._list_one_page()
         except ToolError:
             return None
         return tags
@@ -183,7 +188,7 @@ class Repository(ABC):
     def expect_reads(self) -> None:  # noqa: B027
         """Declares that it will be read, so that one token can cover many repositories."""
 
-    def expect_writes(self, source: "Repository | None" = None) -> None:  # noqa: B027
+    def expect_writes(self, mount_from: str = "") -> None:  # noqa: B027
         """Asks for the right to push. Quay and GitLab create the repository when they grant it."""
 
     async def assume_absent(self) -> bool:

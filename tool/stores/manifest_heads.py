@@ -18,11 +18,13 @@ class ManifestHeads:
         self._request_for = request_for
         self._found_one = False
 
-    async def head(self, reference: str, on_send: OnSend | None = None) -> Descriptor | None:
+    async def head(
+        self, reference: str, on_send: OnSend | None = None, urgent: bool = False
+    ) -> Descriptor | None:
         """Returns None if HEAD tells nothing, and raises NotFoundError for a 404."""
         try:
             request = await self._request_for(reference)
-            response = await self._client.send(request._replace(on_send=on_send))
+            response = await self._client.send(request._replace(on_send=on_send, urgent=urgent))
         except StoreError as error:
             if isinstance(error, NotFoundError) or not is_refusal(error):
                 raise
@@ -37,7 +39,7 @@ class ManifestHeads:
         if await product_of(self._client) is Product.NEXUS:
             return False
         with suppress(StoreError):
-            return self._found_one or bool(await self.head(digest))
+            return self._found_one or bool(await self.head(digest, urgent=True))
         return False
 
 

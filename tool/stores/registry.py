@@ -30,6 +30,7 @@ from tool.stores.sign_in import check_sign_in
 from tool.stores.uploads import RegistryUpload
 from tool.tasks import spawn, wait_shared
 
+SAME_NETWORK_SECONDS = 0.01
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES)}
 
 
@@ -46,6 +47,10 @@ class RegistryStore(Store):
 
     def _open(self, name: str) -> Repository:
         return RegistryRepository(self, name)
+
+    @property
+    def is_near(self) -> bool:
+        return self.client.limits.limiter.latency < SAME_NETWORK_SECONDS
 
     def expect_requests(self, requests: int) -> None:
         self.client.expect_requests(requests)
@@ -74,12 +79,11 @@ class RegistryRepository(Repository):
     def expect_reads(self) -> None:
         self._client.tokens.expect(self._scopes)
 
-    def expect_writes(self, source: Repository | None = None) -> None:
-        if not self._may_push:
-            self._may_push = True
-            near = source and source.store is self.store
-            self._scopes = self._push_scopes(source.name if source and near else self.name)
-            self._client.tokens.prefetch(self._scopes)
+    def expect_writes(self, mount_from: str = "") -> None:
+        if mount_from or not self._may_push:
+            scopes = self._push_scopes(mount_from or self.name)
+            self._client.tokens.prefetch(scopes)
+            self._scopes, self._may_push = scopes[:1], True
 
     async def assume_absent(self) -> bool:
         with suppress(ToolError):

@@ -44,6 +44,30 @@ def test_an_earlier_choice_leaves_what_arrived_during_its_copy(source, target, m
     assert target.digest("app", "v1") == THEIRS.digest
 
 
+def test_a_read_beside_the_last_upload_is_repeated_if_that_lingers(source, target, monkeypatch):
+    monkeypatch.setattr("tool.copy.tag_writer.FRESH_SECONDS", 0.3)
+    source.push("app", "v1", OURS)
+    target.push("app", "v1", OLD)
+    reads, were_early = threading.Semaphore(0), []
+
+    def count_read(call):
+        reply = call.usual()
+        reads.release()
+        return reply
+
+    def push_and_linger(call):
+        call.body()
+        were_early.extend(reads.acquire(timeout=30) for _ in range(2))
+        target.push("app", "v1", THEIRS)
+        threading.Event().wait(0.35)
+        return call.usual()
+
+    target.fault("HEAD .*/manifests/v1", count_read)
+    target.fault("PUT .*/uploads/", push_and_linger, times=1)
+    assert mirror(source, target).image["previous"] == THEIRS.digest
+    assert were_early == [True, True]
+
+
 @pytest.mark.parametrize(
     ("there", "expected", "outcome"),
     [
