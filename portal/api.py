@@ -1,5 +1,6 @@
 """The API's root: sign-in by token, and errors as JSON."""
 
+from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -30,7 +31,11 @@ REFUSAL = {
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> Any:
-        schema = super().get_openapi_schema(**options)
+        return self._schema
+
+    @cached_property
+    def _schema(self) -> Any:
+        schema = super().get_openapi_schema()
         for path in schema["paths"].values():
             for operation in path.values():
                 operation["responses"]["4XX"] = REFUSAL

@@ -1,6 +1,6 @@
 """People and things are named as text, so that the record outlives them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 from django.db import models
@@ -27,12 +27,16 @@ class Subject(models.Model):
         return {f"{record._meta.label_lower}:{record.pk}": str(record) for record in records}
 
     @classmethod
-    def known_as(cls, key: str, name: str) -> Self:
-        subject, _ = cls.objects.get_or_create(key=key, defaults={"names": name.lower()})
-        if name.lower() not in subject.names.split("\n"):
-            subject.names += f"\n{name.lower()}"
-            subject.save()
-        return subject
+    def known_as(cls, names: Collection[tuple[str, str]]) -> list[Self]:
+        """The subjects of these keys. Each learns its name, if that is new."""
+        subjects = cls.objects.in_bulk({key for key, _ in names}, field_name="key")
+        for key, name in sorted((key, name.lower()) for key, name in names):
+            if key not in subjects:
+                subjects[key], _ = cls.objects.get_or_create(key=key, defaults={"names": name})
+            if name not in subjects[key].names.split("\n"):
+                subjects[key].names += f"\n{name}"
+                subjects[key].save()
+        return list(subjects.values())
 
 
 class AuditEntry(models.Model):

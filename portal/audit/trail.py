@@ -47,22 +47,20 @@ def record(
 
     `also_about` takes `Subject.names_of` other records, whose history is to show the entry.
     """
-    entry = AuditEntry(action=action, subject=str(subject), via=_command())
-    entry.details = json.loads(json.dumps(details or {}, default=str))
-    if request := _request.get():
-        entry.actor, entry.address = request.user.get_username(), client_address(request)
-        entry.token = token_name(request.user)
-        entry.via = "API" if request.path.startswith("/api/") else "page"
-    if actor is not None:
-        entry.actor = str(actor)
-    if isinstance(subject, Model):
-        entry.kind = AuditEntry.kind_of(subject)
-        entry.url = subject.get_absolute_url() if hasattr(subject, "get_absolute_url") else ""
+    entry = _entry(action, subject, actor, details)
     entry.save()
     names = {pair for each in (_own_name(subject), *also_about) for pair in each.items()}
     if names:
-        entry.about.add(*(Subject.known_as(key, name) for key, name in sorted(names)))
+        entry.about.add(*Subject.known_as(names))
     return entry
+
+
+def record_each(
+    action: str, subjects: Iterable[tuple[Model, Mapping[str, Any]]], actor: User | None
+) -> None:
+    """Like `record`, for many runs or tags, each with its details."""
+    entries = (_entry(action, subject, actor, details) for subject, details in subjects)
+    AuditEntry.objects.bulk_create(entries)
 
 
 def record_refusal(error: Exception) -> None:
@@ -74,6 +72,23 @@ def record_refusal(error: Exception) -> None:
         if request:
             details["request"] = f"{request.method} {escape_uri_path(request.path)[:200]}"
         record("refuse", "attempt", details=details)
+
+
+def _entry(
+    action: str, subject: Model | str, actor: User | str | None, details: Mapping[str, Any] | None
+) -> AuditEntry:
+    entry = AuditEntry(action=action, subject=str(subject), via=_command())
+    entry.details = json.loads(json.dumps(details or {}, default=str))
+    if request := _request.get():
+        entry.actor, entry.address = request.user.get_username(), client_address(request)
+        entry.token = token_name(request.user)
+        entry.via = "API" if request.path.startswith("/api/") else "page"
+    if actor is not None:
+        entry.actor = str(actor)
+    if isinstance(subject, Model):
+        entry.kind = AuditEntry.kind_of(subject)
+        entry.url = subject.get_absolute_url() if hasattr(subject, "get_absolute_url") else ""
+    return entry
 
 
 def _own_name(subject: Model | str) -> dict[str, str]:

@@ -4,23 +4,27 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
 from portal.accounts.tokens import token_name
-from portal.audit.trail import record
+from portal.audit.trail import record, record_each
 from portal.jobs.callers import Caller
 from portal.jobs.kinds import Verdict, job_for
 from portal.jobs.models import UNFINISHED, UNTIL_ITS_TURN, Batch, Level, Status, TaskRun, Trigger
+from portal.jobs.steps import SECONDS_FOR_STEPS, after_commit
 
 MAX_CRASHES = 3
+CANCELLED_AT_ONCE = 20
 ADVISORY_LOCK = 0x7473_7071  # any number that nothing else in the database uses
 # The limit of a lane leaves these out. Pushes share one waiting run for each plan.
 NEVER_REFUSED = (Trigger.SYSTEM, Trigger.PUSH)
@@ -54,7 +58,7 @@ def locked() -> Iterator[None]:
         yield
 
 
-def message_for(run_id: int, lease_token: str = "") -> str:
+def message_for(run_id: int, lease_token: str) -> str:
     """The signed django-q2 task that runs a job."""
     task: dict[str, Any] = {
         "id": lease_token,
@@ -70,41 +74,46 @@ def message_for(run_id: int, lease_token: str = "") -> str:
 def enqueue_all(
     runs: Sequence[Run], caller: Caller, batch: Batch | None = None, action: str = "start"
 ) -> list[Run]:
-    """Stores new runs with their messages: all of them or none."""
+    """Stores new runs with their messages, all of them or none, and audits that as `action`."""
     with locked():
+        _check_room(runs, caller)
+        if batch and runs:
+            batch.save()
         for run in runs:
-            enqueue(run, caller, batch, action)
-        check_room(runs)
+            run.batch, run.trigger = batch, caller.trigger
+            if caller.user:
+                run.actor, run.actor_id = caller.user.username, caller.user.pk
+                run.token = token_name(caller.user)
+        _insert(runs, in_order=bool(batch and batch.in_order))
+        if caller.trigger != Trigger.SYSTEM:
+            unattended = {} if caller.user else {"trigger": caller.trigger}
+            record_each(action, ((r, {"title": r.title, **unattended}) for r in runs), caller.user)
     return list(runs)
 
 
-def enqueue(run: TaskRun, caller: Caller, batch: Batch | None, action: str) -> None:
-    """Stores a new run, and audits that as `action`. Call under `locked`, then `check_room`."""
-    if batch and not batch.pk:
-        batch.save()
-    run.batch, run.trigger = batch, caller.trigger
-    if caller.user:
-        run.actor, run.actor_id = caller.user.username, caller.user.pk
-        run.token = token_name(caller.user)
-    is_later_step = batch and batch.in_order and batch.runs.exists()
-    lock = UNTIL_ITS_TURN if is_later_step else None
-    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane, lock=lock)
-    run.save()
-    OrmQ.objects.filter(taskrun=run).update(payload=message_for(run.pk))
-    if caller.trigger != Trigger.SYSTEM:
-        unattended = {} if caller.user else {"trigger": run.trigger}
-        record(action, run, actor=caller.user, details={"title": run.title, **unattended})
+def _insert(runs: Sequence[TaskRun], *, in_order: bool) -> None:
+    """A message needs no payload while it waits: the broker signs one when it hands the run out."""
+    entries = OrmQ.objects.bulk_create(
+        OrmQ(key=job_for(run).lane, lock=UNTIL_ITS_TURN if in_order and number else None)
+        for number, run in enumerate(runs)
+    )
+    for run, entry in zip(runs, entries, strict=True):
+        run.queue_entry = entry
+    TaskRun.objects.bulk_create(runs)
+    for run in runs:
+        if type(run) is not TaskRun:  # bulk_create fills only the parent's table
+            run.pk = run.id
+            run.save_base(raw=True, force_insert=True)
 
 
-def check_room(added: Sequence[TaskRun]) -> None:
-    """Raises QueueFull if these runs took a lane past its limit."""
+def _check_room(runs: Sequence[TaskRun], caller: Caller) -> None:
     limit = settings.JOB_QUEUE_LIMIT
-    lanes = Counter(job_for(run).lane for run in added if run.trigger not in NEVER_REFUSED)
+    lanes = Counter(job_for(run).lane for run in runs if caller.trigger not in NEVER_REFUSED)
     for lane, count in lanes.items():
         queued = TaskRun.objects.queued(lane).exclude(trigger__in=NEVER_REFUSED)
-        if (waiting := queued.filter(lease_token="").count()) > limit:
+        if (waiting := queued.filter(lease_token="").count()) + count > limit:
             raise QueueFull(
-                f"The {lane} queue is full: {waiting - count} waiting and {count} more would pass "
+                f"The {lane} queue is full: {waiting} waiting and {count} more would pass "
                 f"the limit of {limit}. Nothing was stored; try again later."
             )
 
@@ -118,7 +127,7 @@ def delay(run: TaskRun, seconds: float) -> None:
 def move_to_back(run: TaskRun) -> None:
     """Saves a run that no worker holds as the last of its lane. Call under `locked`."""
     old = OrmQ.objects.get(pk=run.queue_entry_id)
-    run.queue_entry = OrmQ.objects.create(key=old.key, payload=old.payload, lock=old.lock)
+    run.queue_entry = OrmQ.objects.create(key=old.key, lock=old.lock)
     run.save()
     old.delete()
 
@@ -159,19 +168,30 @@ def _go_on_after(run: TaskRun, batch: Batch) -> None:
     if batch.in_order:
         later = batch.runs.filter(pk__gt=run.pk, status__in=UNFINISHED).order_by("pk")
         if run.status != Status.SUCCEEDED:
-            for other in later.reverse():  # so that none of them has later ones to cancel
-                cancel(other.pk, f"its batch (run {run.pk} did not succeed)")
+            _cancel_all(later, f"its batch (run {run.pk} did not succeed)")
         elif following := later.first():
             move_to_back(following)  # behind the runs that took its paths while it waited
             delay(following, 0)
     elif run.status == Status.FAILED and batch.stop_on_failure:
-        for other in batch.runs.filter(status=Status.WAITING, attempts=0):
-            cancel(other.pk, f"its batch (run {run.pk} failed)")
+        unstarted = batch.runs.filter(status=Status.WAITING, attempts=0)
+        _cancel_all(unstarted, f"its batch (run {run.pk} failed)")
+
+
+def _cancel_all(runs: QuerySet[TaskRun], by: str) -> None:
+    """Marks them all now, and ends most afterwards. Should that be cut short, workers end them."""
+    if not (ids := list(runs.filter(cancelled_by="").order_by("-pk").values_list("pk", flat=True))):
+        return
+    TaskRun.objects.filter(pk__in=ids).update(cancelled_by=by)
+    unleased = OrmQ.objects.filter(taskrun__in=ids, taskrun__lease_token="")
+    unleased.update(lock=Now() + timedelta(seconds=SECONDS_FOR_STEPS))
+    for run_id in ids[:CANCELLED_AT_ONCE]:
+        cancel(run_id, by)
+    after_commit(partial(cancel, run_id, by) for run_id in ids[CANCELLED_AT_ONCE:])
 
 
 def release(run: TaskRun, message: str) -> None:
     """Puts a held run at the end of its lane, however full that is. Call under `locked`."""
-    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane, payload=message_for(run.pk))
+    run.queue_entry = OrmQ.objects.create(key=job_for(run).lane)
     settle(run, Verdict(Status.WAITING, message))
 
 

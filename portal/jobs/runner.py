@@ -33,7 +33,7 @@ STORE_EVERY = 0.1  # seconds, as are the next three
 CHECK_CANCEL_EVERY = 0.25
 RENEW_EVERY = 1
 GRACE_BEFORE_KILL = 1.5
-MAX_BACKLOG = 1000
+MAX_BACKLOG = 300  # lines and events; storing more at once would hold up other writers
 
 halt = Flag()  # stop now and requeue; each cluster puts its own here before it forks
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from portal.audit.trail import record
+from portal.audit.trail import record_each
 from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, TaskRun
@@ -45,9 +45,10 @@ def restore(seen: Seen, caller: Caller) -> TaskRun:
             if set(run.syncrun.images.values_list("destination", flat=True)) == set(map(str, tags)):
                 return run
         [run] = submit([request], caller)
-        for tag in tags:
-            details = {"digest": {"from": tag.found_digest, "to": tag.digest}, "run": str(run)}
-            record("restore", tag, actor=caller.user, details=details)
+        details = (
+            {"digest": {"from": t.found_digest, "to": t.digest}, "run": str(run)} for t in tags
+        )
+        record_each("restore", zip(tags, details, strict=True), caller.user)
     return run
 
 
@@ -57,14 +58,14 @@ def accept(seen: Seen, reason: str, caller: Caller) -> None:
     caller.require("syncs.start_sync", "accept drift")
     if not (reason := reason.strip()):
         raise ValidationError({"reason": "Say why this is accepted."})
-    Access.of(caller).require_tags(_as_seen(seen))
-    inventory = InventoryUpdate([(tag.registry_id, tag.path) for tag in _as_seen(seen)])
-    for tag in _as_seen(seen):  # again, now that nothing else can change them
+    Access.of(caller).require_tags(tags := _as_seen(seen))
+    inventory = InventoryUpdate([(tag.registry_id, tag.path) for tag in tags])
+    for tag in (tags := _as_seen(seen)):  # again, now that nothing else can change them
         if not tag.can_be_accepted:
             raise ValidationError(f"{tag} is {_state_of(tag)}, which cannot be accepted.")
-        details = {"digest": {"from": tag.digest, "to": tag.found_digest}, "reason": reason}
-        record("accept", tag, actor=caller.user, details=details)
         inventory.accept(inventory[tag.registry_id, tag.path], caller.display_name, reason)
+    details = ({"digest": {"from": t.digest, "to": t.found_digest}, "reason": reason} for t in tags)
+    record_each("accept", zip(tags, details, strict=True), caller.user)
     inventory.save()
 
 

@@ -13,12 +13,14 @@ from portal.jobs.callers import Caller
 from portal.jobs.models import Trigger
 from portal.jobs.redirects import submit_and_redirect
 from portal.ui.pages import UserRequest
-from syncs.drift.resolving import MAX_TAGS, accept, restore
+from syncs.drift.resolving import accept, restore
 from syncs.drift.verifications import verify_region
 from syncs.inventory.filters import TagFilter
 from syncs.models import Region, Tag
 from syncs.models.inventory import DRIFT
 from syncs.rules.access import Access
+
+SHOWN = 200
 
 
 class ResolveForm(forms.Form):
@@ -44,10 +46,10 @@ def resolve_drift(request: UserRequest) -> HttpResponse:
         wanted = TagFilter(request.GET)
         tags = wanted.rows().filter(state__in=DRIFT) if wanted.is_valid() else Tag.objects.none()
         found = tags.select_related("registry__region").order_by("path").iterator()
-        shown = list(islice(filter(Access.of_user(request.user).may_change, found), MAX_TAGS + 1))
+        shown = list(islice(filter(Access.of_user(request.user).may_change, found), SHOWN + 1))
         context: dict[str, Any] = {"title": "Resolve drift", "form": form, "filter": wanted}
-        context |= {"tags": shown[:MAX_TAGS], "more": len(shown) > MAX_TAGS}
-        context["ticked"] = form.seen() if form.is_bound else [tag.pk for tag in shown]
+        context |= {"tags": shown[:SHOWN], "more": len(shown) > SHOWN}
+        context["ticked"] = form.seen() if form.is_bound else {tag.pk for tag in shown}
         return render(request, "inventory/resolve.html", context)
 
     if not form.is_valid():

@@ -8,7 +8,7 @@ from ninja import Field, Schema
 from portal.jobs.lanes import wait_reason
 from portal.jobs.models import Status, TaskRun, Trigger
 from syncs.models import Approval, LeftOut, PreviewImage, SyncRun, Verification
-from syncs.models.images import Outcome
+from syncs.models.images import COUNTED
 from syncs.models.request import Mode, SyncRequest
 
 LEFT_OUT_SHOWN = 200
@@ -108,7 +108,7 @@ class RunDetail(RunOut):
 
 def _outcomes(run: TaskRun) -> dict[str, int]:
     if isinstance(run, SyncRun):
-        return {name: getattr(run, name) for name in Outcome.values if name != Outcome.PENDING}
+        return {name: getattr(run, name) for name in COUNTED}
     if run.kind in tuple(Mode):
         return PreviewImage.objects.filter(run=run).counts()
     return dict(Verification.objects.get(pk=run.pk).counts)

@@ -11,6 +11,7 @@ class Outcome(models.TextChoices):
 
 
 IN_PLACE = (Outcome.COPIED, Outcome.UNCHANGED)
+COUNTED = [each for each in Outcome.values if each != Outcome.PENDING]  # on a run
 
 
 class Subject(models.TextChoices):

@@ -132,6 +132,7 @@ class SyncRequest(Frozen):
     in_order: bool = False  # the first destination gets everything before the others get anything
     pushed: tuple[str, ...] = ()  # the repositories whose pushes started it
     two_way: bool = False  # pushes elsewhere are copied to its source, too
+    storing: bool = False  # its pinned images are not all stored yet
     # These two are stored as the run's rows, and not in its request.
     images: tuple[PinnedImage, ...] = Field(default=(), exclude=True)
     left_out: tuple[Omission, ...] = Field(default=(), exclude=True)

@@ -1,5 +1,6 @@
 """The history of syncs. It keeps the names of regions and plans as text, and so outlives them."""
 
+from collections import Counter
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,7 @@ from django.db.models import Count, F, Q, Sum, Value
 
 from portal.history.indexes import SearchField, filter_indexes
 from portal.jobs.models import TaskRun
-from syncs.models.images import ImageRow, Outcome
+from syncs.models.images import COUNTED, ImageRow, Outcome
 from syncs.models.plans import SyncPlan
 from syncs.models.request import SyncRequest
 
@@ -76,9 +77,16 @@ class SyncRun(TaskRun):
 
     def count_results(self) -> None:
         """Blobs that were sent for an image which was never finished are in its progress alone."""
-        outcomes = (each for each in Outcome.values if each != Outcome.PENDING)
-        counts = {outcome: Count("pk", filter=Q(outcome=outcome)) for outcome in outcomes}
+        counts = {outcome: Count("pk", filter=Q(outcome=outcome)) for outcome in COUNTED}
         totals = self.images.aggregate(**counts, bytes_sent=Sum("bytes_sent", default=0))
+        self._store_totals(totals)
+
+    def count_changes(self, changes: Counter[str]) -> None:
+        """Keeps the counts up without reading every row, by how many each outcome has gained."""
+        totals = {name: getattr(self, name) + changes[name] for name in COUNTED}
+        self._store_totals(totals | {"bytes_sent": self.bytes_sent})
+
+    def _store_totals(self, totals: dict[str, int]) -> None:
         progress = {} if self.reviewing else self.progress  # a review sends nothing
         totals["bytes_sent"] = max(totals["bytes_sent"], progress.get("bytes_sent", 0))
         totals["bytes_saved"] = progress.get("bytes_saved", self.bytes_saved)

@@ -40,8 +40,13 @@ class Selection(Frozen):
         listed = dict.fromkeys((each.repository, each.to_repository) for each in self.entries)
         return list(listed) or [(name, name) for name in self.repositories or [""]]
 
+    @property
+    def size(self) -> int:
+        """How many images or repositories it names."""
+        return len(self.entries or self.repositories)
+
     def check_route(self, source: Location, destinations: list[Location]) -> None:
-        if (copies := len(self.entries or self.repositories) * len(destinations)) > MAX_COPIES:
+        if (copies := self.size * len(destinations)) > MAX_COPIES:
             raise ValidationError(
                 f"Its names and destinations make {copies:,} pairs, and a sync can have up to "
                 f"{MAX_COPIES:,}. Split it, or choose by a prefix."

@@ -51,6 +51,7 @@ class SyncPlanAdmin(TeamPlansAdmin):
     actions = ["sync_now", "sync_until_failure", "preview"]
     form_actions = {"preview": "Save and preview", "sync_now": "Save and sync now"}
     readonly_fields = ["next_times"]
+    list_per_page = 50
     save_as = True
     fieldsets = [
         (None, {"fields": ["name", "team", "source", "source_path", "scope"]}),

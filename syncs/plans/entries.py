@@ -40,25 +40,27 @@ def save_entry(
 
 @one_change()
 def save_plan(plan: SyncPlan, entry: dict[str, Any]) -> None:
-    given = Fields(entry, "It", entry)
+    given, known = Fields(entry, "It", entry), _registries_by_name()
     ready: dict[str, Any] = {key: "\n".join(given.texts(key)) for key in LISTS if key in entry}
     if not isinstance(entry.get("images", ""), str):  # a text goes to the form as it is
         ready["images"] = "\n".join(_image(each) for each in given.items("images"))
     if source := given.text("source"):
         with at_field("source"):
-            registry, path = _registry_and_path(source)
+            registry, path = _registry_and_path(source, known)
         ready |= {"source": registry.pk, "source_path": path or given.text("source_path")}
     if "team" in entry:
         with at_field("team"):
             ready["team"] = Team.named(name).pk if (name := given.text("team").strip()) else None
     save_entry(PlanForm, plan, entry, **ready)
     with at_field("destinations"):
-        stored = Destination.objects.filter(plan=plan)
-        places = [_registry_and_path(text) for text in given.texts("destinations")]
+        stored = plan.destinations.select_related("registry__region")
+        places = [_registry_and_path(text, known) for text in given.texts("destinations")]
         if "destinations" in entry and places != [(each.registry, each.path) for each in stored]:
             stored.delete()
-            for registry, path in places:
-                Destination.objects.create(plan=plan, registry=registry, path=path)
+            # The plan was saved above, so the audit trail has these as a part of that change.
+            Destination.objects.bulk_create(
+                Destination(plan=plan, registry=registry, path=path) for registry, path in places
+            )
         check_destinations(plan, list(stored.all()))
 
 
@@ -83,9 +85,16 @@ def _image(entry: object) -> str:
     return list_line(given.text("source"), given.text("destination"))
 
 
-def _registry_and_path(text: str) -> tuple[Registry, str]:
+def _registries_by_name() -> dict[str, Registry]:
+    """By host, and each default by its region's name."""
+    registries = Registry.objects.select_related("region")
+    defaults = {each.region.name.lower(): each for each in registries if each.is_default}
+    return defaults | {each.host: each for each in registries}
+
+
+def _registry_and_path(text: str, known: dict[str, Registry]) -> tuple[Registry, str]:
     """Reads "REGION/path" or "HOST/path"."""
     ProhibitNullCharactersValidator()(text)
     head, _, path = text.strip().partition("/")
-    registry = Registry.objects.filter(host=head.strip().lower()).first()
+    registry = known.get(head.strip().lower())
     return registry or Region.named(head).default_registry(), clean_path(path)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 
 from django.core.exceptions import ValidationError
 
-from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import UNFINISHED, Batch, TaskRun
 from syncs.models import PreviewImage, Registry, SyncRun
@@ -48,8 +47,7 @@ def confirm(dry_run: TaskRun, caller: Caller, regions: Collection[str] | None = 
 
     Asked twice, it gives the same run.
     """
-    with queue.locked():  # so that a newer check can't delete the findings meanwhile
-        return submit([_confirmation(dry_run, regions)], caller)[0]
+    return submit([_confirmation(dry_run, regions)], caller)[0]
 
 
 def unconfirmed(batch: Batch) -> list[TaskRun]:
@@ -59,25 +57,25 @@ def unconfirmed(batch: Batch) -> list[TaskRun]:
 
 
 def confirm_batch(batch: Batch, caller: Caller) -> list[TaskRun]:
-    with queue.locked():
-        if not (previews := unconfirmed(batch)):
-            raise ValidationError("No preview of this batch has anything left to sync.")
-        return submit([_confirmation(each) for each in previews], caller, Batch())
+    if not (previews := unconfirmed(batch)):
+        raise ValidationError("No preview of this batch has anything left to sync.")
+    return submit([_confirmation(each) for each in previews], caller, Batch())
 
 
 def _confirmation(dry_run: TaskRun, regions: Collection[str] | None = None) -> SyncRequest:
-    images = PreviewImage.objects.to_confirm(dry_run).order_by("pk")
-    if not (dry_run.is_finished and images.exists()):
+    # Each is read once, and the images last, as a newer check may delete the findings meanwhile.
+    omitted = list(dry_run.left_out.filter(pinned=True).order_by("pk").values("source", "reason"))
+    images = list(PreviewImage.objects.to_confirm(dry_run).order_by("pk"))
+    if not (dry_run.is_finished and images):
         raise ValidationError("There is nothing to sync here. Look again for a fresh result.")
     asked = SyncRequest.of(dry_run)
     if regions is not None:
-        images = images.filter(destination_region__in=regions)
-        if not (wanted := set(images.values_list("destination_region", flat=True))):
+        images = [each for each in images if each.destination_region in regions]
+        if not (wanted := {each.destination_region for each in images}):
             raise ValidationError("Choose at least one region that is behind.")
         destinations = tuple(each for each in asked.destinations if each.region in wanted)
         asked = asked.changed(destinations=destinations)
     request = _following(dry_run, Relation.CONFIRM, images, asked)
-    omitted = dry_run.left_out.filter(pinned=True).order_by("pk").values("source", "reason")
     return request.changed(left_out=tuple(Omission(**each) for each in omitted))
 
 
@@ -154,4 +152,5 @@ def _following(
         for row in rows
     )
     follows = Follows(run_id=run.pk, relation=relation)
-    return request.changed(mode=Mode.SYNC, follows=follows, images=images, taskid="", due_at=None)
+    own = {"taskid": "", "due_at": None, "storing": False}  # the earlier run's alone
+    return request.changed(mode=Mode.SYNC, follows=follows, images=images, **own)

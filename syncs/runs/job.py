@@ -41,6 +41,7 @@ class SyncJob(SyncRequestJob):
         sync = self.sync
         sync.count_results()
         spec = self.spec(selected=sync.selected)
+        sync.count_results()  # again, as failures that are tried again are now pending
         withheld = review.withheld(self.run)
         spec["images"] = [each for each in spec["images"] if each["destination"] not in withheld]
         earlier = {"bytes_sent": sync.bytes_sent, "bytes_saved": sync.bytes_saved}
@@ -63,7 +64,6 @@ class SyncJob(SyncRequestJob):
         if any(isinstance(event, Selected) for event in events):
             self.drop_paths_now_selected()
             SyncRun.objects.filter(pk=self.run.pk).update(selected=True)
-        self.sync.count_results()
         self._unlock_finished_registries(events)
 
     def _unlock_finished_registries(self, events: list[Event]) -> None:
@@ -73,9 +73,8 @@ class SyncJob(SyncRequestJob):
         ended = {e.destination.partition("/")[0] for e in events if isinstance(e, Image)}
         unplaced = self.rows.exclude(outcome__in=IN_PLACE)
         for host in ended & hosts if len(hosts) > 1 else ():
-            if not unplaced.filter(
-                Q(destination=host) | Q(destination__startswith=f"{host}/")
-            ).exists():
+            there = Q(destination=host) | Q(destination__prefix=f"{host}/")
+            if not unplaced.filter(there).exists():
                 paths = [path for path in paths if path.partition("/")[0] != host]
                 self.run.locked_paths = paths
                 self.run.save(update_fields=["locked_paths"])
@@ -84,6 +83,7 @@ class SyncJob(SyncRequestJob):
         sync = self.sync
         if sync.reviewing:
             return review.Review(self.run).conclude(finished, exit_status)
+        sync.count_results()
         summary = f"{sync.copied} copied, {sync.unchanged} unchanged, {sync.failed} failed."
         if foreign := self.rows.filter(replaced_foreign=True).count():
             summary += f" Replaced {count(foreign, 'digest')} that Transship had not put there."

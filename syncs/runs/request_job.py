@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
+from portal.jobs.kinds import CannotStart
 from portal.jobs.models import Trigger
 from syncs.models import Block
 from syncs.models.images import Outcome, Subject
@@ -29,6 +30,8 @@ class SyncRequestJob(ToolJob):
 
     def spec(self, *, selected: bool) -> dict[str, Any]:
         request = self.request
+        if request.storing:
+            raise CannotStart("The portal was stopped while it stored the images. Start anew.")
         registries = self.registries(request.endpoints)
         check_again(self.run, request)
         if not selected:

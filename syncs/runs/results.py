@@ -1,5 +1,6 @@
 """The tool's events, as rows of images."""
 
+from collections import Counter
 from typing import Generic, TypeVar
 
 from django.db.models import QuerySet
@@ -104,6 +105,7 @@ class SyncResults(Results[ImageResult]):
         sync = SyncRun.objects.get(pk=self.run.pk)
         inventory = InventoryUpdate(set(self.keys.values()), sync)
         opened: dict[Key, ImageResult] = {}
+        before = [row.outcome for row in self.rows.values()]
         for event in self.about_images:
             tag = inventory[key := self.keys[event.destination]]
             if isinstance(event, Moving):
@@ -127,6 +129,9 @@ class SyncResults(Results[ImageResult]):
             inventory[key].open_write = row
         inventory.save()
         ImagePart.objects.bulk_create(self._parts(), ignore_conflicts=True)
+        changes = Counter(row.outcome for row in self.rows.values())
+        changes.subtract(before)
+        sync.count_changes(changes)
 
     def _parts(self) -> list[ImagePart]:
         return [

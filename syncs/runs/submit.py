@@ -1,8 +1,8 @@
 """The one way to make a sync or a preview: for the admin, pages, API, commands and schedules."""
 
 from collections.abc import Iterable
-from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -11,45 +11,45 @@ from portal.jobs.callers import Caller
 from portal.jobs.kinds import job_for
 from portal.jobs.models import UNFINISHED, Batch, Status, TaskRun
 from syncs.models import (
-    ImageResult,
-    LeftOut,
-    PreviewImage,
-    ReleaseCheck,
     RunRegion,
-    SyncPlan,
     SyncRun,
 )
 from syncs.models.request import Mode, Relation, SyncRequest
 from syncs.rules.access import Access
 from syncs.rules.checks import REFUSED, check_request
+from syncs.runs.new_runs import forget_deleted_plans, new_run, regions_of
+from syncs.runs.pinned import store_pinned
 
-MAX_DRY_RUN_SECONDS = 600  # they share the lane of short jobs
+MAX_BATCH_DESTINATIONS, MAX_BATCH_PAIRS = 10_000, 200_000
 VERBS = {Mode.SYNC: "start syncs", Mode.PREVIEW: "preview syncs", Mode.CHECK: "check releases"}
 
 
 def submit(
     requests: Iterable[SyncRequest], caller: Caller, batch: Batch | None = None
 ) -> list[TaskRun]:
-    """Queues a run for each request: for all of them, or for none.
+    """Queues a run for each request: for all of them, or for none. They have one mode.
 
     A request that was accepted before is answered with the run that it got then.
     """
-    runs, added = [], []
+    requests = list(requests)
+    _check(requests, caller)
+    new = [new_run(request) for request in requests]
     with queue.locked():
-        for request in requests:
-            _check(request, caller)
-            if not (run := _accepted_before(request, caller)):
-                added.append(run := _enqueue(request, caller, batch))
-            runs.append(run)
+        keyed = _keyed_runs(requests, caller)
+        runs = [
+            _accepted_before(request) or _with_key(request, run, keyed)
+            for request, run in zip(requests, new, strict=True)
+        ]
+        if added := [(a, r) for a, b, r in zip(new, runs, requests, strict=True) if a is b]:
+            _enqueue(added, caller, batch)
         if batch and any(not run.batch or run.batch != runs[0].batch for run in runs):
             raise queue.KeyReused("Some of these keys belong to runs that are not of this batch.")
-        queue.check_room(added)
     return runs
 
 
 def widen(run: TaskRun, request: SyncRequest, caller: Caller) -> None:
     """Adds repositories to a sync that no worker has taken yet. Call under `queue.locked`."""
-    _check(request, caller)
+    _check([request], caller)
     run.request, run.locked_paths = request.stored(), request.locked_paths
     queue.move_to_back(run)  # behind every run that may already write the added paths
 
@@ -68,23 +68,36 @@ def record_refused(request: SyncRequest, caller: Caller, error: queue.Forbidden)
 def _record_unqueued(
     request: SyncRequest, caller: Caller, status: Status, message: str
 ) -> TaskRun | None:
-    if _accepted_before(request, caller):
+    if _accepted_before(request):
         return None
-    run = _new_run(request)
+    run = new_run(request)
     run.trigger, run.status, run.message = caller.trigger, status, message
     run.finished_at = timezone.now()
     run.save()
-    _index_regions(run, request)
+    RunRegion.objects.bulk_create(regions_of(run, request))
     return run
 
 
-def _check(request: SyncRequest, caller: Caller) -> None:
-    caller.require("syncs.start_sync", VERBS[request.mode])
-    request.check_route()
-    check_request(request, Access.of(caller, request))
+def _check(requests: list[SyncRequest], caller: Caller) -> None:
+    _check_batch_size(requests)
+    for request in requests:
+        caller.require("syncs.start_sync", VERBS[request.mode])
+        request.check_route()
+        check_request(request, Access.of(caller, request))
 
 
-def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
+def _check_batch_size(requests: list[SyncRequest]) -> None:
+    destinations = sum(len(each.destinations) for each in requests)
+    pairs = sum(each.selection.size * len(each.destinations) for each in requests)
+    if len(requests) > 1 and (destinations > MAX_BATCH_DESTINATIONS or pairs > MAX_BATCH_PAIRS):
+        raise ValidationError(
+            f"These syncs have {destinations:,} destinations and {pairs:,} pairs of a name and a "
+            f"destination. A batch can have up to {MAX_BATCH_DESTINATIONS:,} and "
+            f"{MAX_BATCH_PAIRS:,}. Split it."
+        )
+
+
+def _accepted_before(request: SyncRequest) -> TaskRun | None:
     syncs = SyncRun.objects
     follows = request.follows
     if follows and follows.relation in (Relation.CONFIRM, Relation.RETRY):
@@ -97,15 +110,27 @@ def _accepted_before(request: SyncRequest, caller: Caller) -> TaskRun | None:
         ).first()
     if request.due_at and request.plan:
         return syncs.filter(plan=request.plan.id, due_at=request.due_at).first()
-    if not (request.taskid and caller.user):
-        return None
-    keyed: QuerySet[TaskRun] = syncs.filter(taskid=request.taskid)
-    if request.mode != Mode.SYNC:  # a preview does not use up the key of the sync that follows it
-        previews = TaskRun.objects.filter(kind=request.mode, actor=caller.user.username)
-        keyed = previews.filter(request__taskid=request.taskid)
-    run = keyed.filter(actor_id=caller.user.pk).first()
-    if run and _identity(SyncRequest.of(run)) != _identity(request):
-        raise queue.KeyReused(f"That key already belongs to run {run.pk}, {run.title}.")
+    return None
+
+
+def _keyed_runs(requests: list[SyncRequest], caller: Caller) -> dict[str, TaskRun]:
+    """A preview does not use up the key of the sync that follows it."""
+    keys = [request.taskid for request in requests if request.taskid]
+    if not (keys and caller.user):
+        return {}
+    runs: QuerySet[TaskRun] = SyncRun.objects.filter(taskid__in=keys)
+    if (mode := requests[0].mode) != Mode.SYNC:
+        previews = TaskRun.objects.filter(kind=mode, actor=caller.user.username)
+        runs = previews.filter(request__taskid__in=keys)
+    return {run.request["taskid"]: run for run in runs.filter(actor_id=caller.user.pk)}
+
+
+def _with_key(request: SyncRequest, new: TaskRun, keyed: dict[str, TaskRun]) -> TaskRun:
+    """The run that has the request's key. If none has, that is the new one from now on."""
+    run = keyed.setdefault(request.taskid, new) if request.taskid else new
+    if run is not new and _identity(SyncRequest.of(run)) != _identity(request):
+        holder = f"run {run.pk}" if run.pk else "another entry"
+        raise queue.KeyReused(f"That key already belongs to {holder}, {run.title}.")
     return run
 
 
@@ -116,84 +141,15 @@ def _identity(request: SyncRequest) -> object:
     return request.route_keys, request.selection.entries, request.selection.tags.names
 
 
-def _enqueue(request: SyncRequest, caller: Caller, batch: Batch | None) -> TaskRun:
-    run = _new_run(request)
-    queue.enqueue(run, caller, batch, _audited_as(request))
-    _index_regions(run, request)
-    if request.is_pinned:
-        _store_pinned(run, request)
-    return run
+def _enqueue(added: list[tuple[TaskRun, SyncRequest]], caller: Caller, batch: Batch | None) -> None:
+    runs, requests = zip(*added, strict=True)
+    forget_deleted_plans(runs)
+    queue.enqueue_all(runs, caller, batch, _audited_as(requests[0]))
+    RunRegion.objects.bulk_create(row for pair in added for row in regions_of(*pair))
+    store_pinned([(run, request) for run, request in added if request.is_pinned])
 
 
 def _audited_as(request: SyncRequest) -> str:
     if request.mode != Mode.SYNC:
         return request.mode
     return "undo" if request.undoes else "start"
-
-
-def _store_pinned(run: TaskRun, request: SyncRequest) -> None:
-    regions = {each.host: each.region for each in request.endpoints}
-    model = ImageResult if request.mode == Mode.SYNC else PreviewImage
-    rows: Any = [
-        model(
-            run_id=run.pk,
-            pinned=True,
-            subject=image.subject,
-            source=image.source,
-            source_region=regions[image.source.partition("/")[0]],
-            source_digest=image.digest,
-            destination=image.destination,
-            destination_region=regions[image.destination.partition("/")[0]],
-            expected_digest=image.expected,
-            at=run.created_at,
-        )
-        for image in request.images
-    ]
-    model._default_manager.bulk_create(rows)
-    LeftOut.objects.bulk_create(
-        LeftOut(run=run, pinned=True, source=each.source, reason=each.reason)
-        for each in request.left_out
-    )
-
-
-def _new_run(request: SyncRequest) -> TaskRun:
-    fields: dict[str, Any] = {
-        "kind": request.mode.value,
-        "title": request.title,
-        "request": request.stored(),
-    }
-    if request.mode == Mode.SYNC:
-        return SyncRun(**fields, **_sync_fields(request))
-    fields["timeout"] = min(request.timeout, MAX_DRY_RUN_SECONDS)
-    if request.mode == Mode.PREVIEW:
-        return TaskRun(**fields)
-    source = request.source
-    return ReleaseCheck(**fields, registry_id=source.registry_id, release=source.path)
-
-
-def _sync_fields(request: SyncRequest) -> dict[str, Any]:
-    """The parts of a request that runs are looked up by."""
-    fields: dict[str, Any] = {
-        "source_region": request.source.region,
-        "destination_regions": ", ".join(request.destination_regions),
-        "locked_paths": request.locked_paths,
-        "undoes_id": request.undoes,
-        "promotes_id": request.promotes,
-        "selected": request.is_pinned and all(each.subject == "image" for each in request.images),
-        **request.model_dump(include={"timeout", "taskid", "due_at"}),
-    }
-    if plan := request.plan:
-        fields |= {"plan": SyncPlan.objects.filter(pk=plan.id or 0).first(), "plan_name": plan.name}
-    if follows := request.follows:
-        fields |= {"follows_id": follows.run_id, "relation": follows.relation.value}
-        earlier = SyncRun.objects.filter(pk=follows.run_id).only("origin").first()
-        if earlier and follows.relation != Relation.UNDO:
-            fields["origin_id"] = earlier.origin_id or earlier.pk
-    return fields
-
-
-def _index_regions(run: TaskRun, request: SyncRequest) -> None:
-    if isinstance(run, SyncRun):
-        written = {request.source.region: ""} | {name: name for name in request.destination_regions}
-        rows = (RunRegion(run=run, name=name, written=each) for name, each in written.items())
-        RunRegion.objects.bulk_create(rows)

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from portal.jobs.models import Status
+from portal.jobs.steps import ROWS_A_STEP, after_commit
 from syncs.models import SyncRun
 
 LISTED = (
@@ -27,6 +28,10 @@ def share_results(sync: SyncRun) -> None:
     same = SyncRun.objects.filter(fingerprint=fingerprint).only("pk")
     if not sync.copied and (earlier := same.order_by("pk").last()):
         this.update(listed_by=earlier)
-        sync.images.all().delete()
+        ids = list(sync.images.values_list("pk", flat=True))
+        starts = range(0, len(ids), ROWS_A_STEP)
+        first, *rest = (sync.images.filter(pk__in=ids[n : n + ROWS_A_STEP]) for n in starts)
+        first.delete()
+        after_commit(rows.delete for rows in rest)  # any that stay are true all the same
     else:
         this.update(fingerprint=fingerprint)

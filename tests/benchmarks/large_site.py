@@ -1,4 +1,4 @@
-"""On SQLite: what an idle schedule stores, what a stalled queue costs, and the longest writes."""
+"""On SQLite: what an idle schedule stores, and what a stalled queue costs."""
 
 import os
 import tempfile
@@ -53,18 +53,12 @@ def measure_unchanged(east, west, runs=20):
 
 def measure_queue():
     from portal.jobs.broker import LeaseBroker
-    from portal.jobs.models import Batch
     from syncs.runs.submit import submit
     from tests.site.setup import COMMAND, add_plan, add_region
 
-    def time_submit(name, requests, batch=None):
-        began = time.monotonic()
-        submit(requests, COMMAND, batch)
-        click.echo(f"Storing {name}: {time.monotonic() - began:.2f} s")
-
-    regions = [add_region(f"r{number}").region.name for number in range(100)]
-    names = [f"app{number}" for number in range(200)]
-    wide = add_plan("wide", to=regions[:3], repositories=" ".join(names[:100])).request()
+    regions = [add_region(f"r{number}").region.name for number in range(3)]
+    names = [f"app{number}" for number in range(100)]
+    wide = add_plan("wide", to=regions, repositories=" ".join(names)).request()
     for _ in range(1000):
         submit([wide], COMMAND)
     broker = LeaseBroker("sync")
@@ -74,11 +68,6 @@ def measure_queue():
     assert not any(broker.dequeue() for _ in range(50))
     share = (time.process_time() - cpu) / (time.monotonic() - began)
     click.echo(f"1,000 waiting runs of 300 paths: {share:.1%} of a core")
-
-    widest = add_plan("widest", to=regions, repositories=" ".join(names)).request()
-    time_submit("200 repositories for 100 destinations", [widest])
-    for size in (100, 1000):
-        time_submit(f"a batch of {size}", [add_plan(f"batch{size}").request()] * size, Batch())
 
 
 if __name__ == "__main__":

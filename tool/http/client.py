@@ -26,7 +26,7 @@ from tool.protocol.spec import RegistrySettings
 from tool.tasks import spawn, wait_shared
 
 NEAR_SECONDS = 0.03
-EARLY_CONNECTIONS = 8
+EARLY_CONNECTIONS = 12
 HANDSHAKE_SECONDS = 0.005  # between early connections: many at once would delay authentication
 LONG_JOB = 200  # requests; a job this long gains nothing from early connections
 MAX_REDIRECTS = 10

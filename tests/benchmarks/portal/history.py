@@ -171,7 +171,7 @@ def _entries(run):
 
 def _link_entries():
     changes = list(AuditEntry.objects.filter(action="change").values_list("pk", "subject"))
-    ids = {name: Subject.known_as(name, name).pk for name in {name for _, name in changes}}
+    ids = {each.key: each.pk for each in Subject.known_as({(name, name) for _, name in changes})}
     links = ({"auditentry_id": pk, "subject_id": ids[name]} for pk, name in changes)
     _insert(AuditEntry.about.through, links)
 

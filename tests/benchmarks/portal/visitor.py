@@ -36,7 +36,7 @@ class Visitor:
         if path.startswith("/api/"):
             return self._ask("POST", path, json.dumps(data), {"Content-Type": "application/json"})
         form = {"Content-Type": "application/x-www-form-urlencoded"}
-        return self._ask("POST", path, urlencode(data), form)
+        return self._ask("POST", path, urlencode(data, doseq=True), form)
 
     def _ask(self, method, path, body, headers):
         began = time.monotonic()

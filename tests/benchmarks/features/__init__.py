@@ -1,0 +1,1 @@
+"""Every feature, through each interface that offers it, at any size."""
