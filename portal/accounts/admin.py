@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from portal.accounts.forms import LOCKED_OUT, NewUserForm, UserForm
 from portal.accounts.identities import ServiceAccount, kind_of
 from portal.accounts.roles import ADMINISTRATOR
+from portal.templatetags.portal import moment
 from portal.ui.admin import RecordAdmin
 from portal.ui.admin_filters import titled
 
@@ -22,7 +23,7 @@ admin.site.unregister([Group, User])  # the roles are fixed: portal/accounts/rol
 class UserAdmin(auth_admin.UserAdmin[User], RecordAdmin[User]):
     form = UserForm
     add_form = NewUserForm
-    list_display = ["username", "full_name", "kind", "roles", "is_active", "last_login"]
+    list_display = ["username", "full_name", "kind", "roles", "is_active", "last_sign_in"]
     list_filter = [("groups", titled("role")), "is_active"]
     filter_horizontal = ()
     show_facets = admin.ShowFacets.NEVER
@@ -88,6 +89,10 @@ class UserAdmin(auth_admin.UserAdmin[User], RecordAdmin[User]):
     @admin.display
     def kind(self, user: User) -> str:
         return kind_of(user).capitalize()
+
+    @admin.display(description="last sign-in", ordering="last_login")
+    def last_sign_in(self, user: User) -> str | None:
+        return moment(user.last_login) or None
 
     @admin.display(description="name")
     def full_name(self, user: User) -> str:

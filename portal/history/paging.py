@@ -41,7 +41,7 @@ class Cursor:
 
     def context(self, found: Sequence[Model]) -> dict[str, Any]:
         """What templates/history/list.html needs, from up to `limit` rows."""
-        rows, more = list(found[:ROWS_A_PAGE]), len(found) > ROWS_A_PAGE
+        rows, more = list(found[: self.limit - 1]), len(found) >= self.limit
         if self.backwards:
             rows.reverse()
         newer, older = (more, True) if self.backwards else (bool(self.row), more)

@@ -5,9 +5,11 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.db.models import Model, QuerySet
+from django.db.models.lookups import Exact
 from django.template.loader import render_to_string
 
 from portal.audit.models import AuditEntry
+from portal.history.indexes import Unindexed
 
 Record = TypeVar("Record", bound=Model)
 
@@ -61,7 +63,8 @@ class RecordForm(forms.ModelForm[Record]):
 
     def _edits(self) -> QuerySet[AuditEntry]:
         entries = AuditEntry.history_of([self.instance]).order_by("pk")
-        return entries.filter(kind=AuditEntry.kind_of(self.instance), action="change")
+        kind = Exact(Unindexed("kind"), AuditEntry.kind_of(self.instance))
+        return entries.filter(kind, Exact(Unindexed("action"), "change"))
 
     def _edits_meanwhile(self) -> dict[str, str]:
         if not (self.opened_after.isdecimal() and len(self.opened_after) < 18):

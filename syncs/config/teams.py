@@ -37,7 +37,7 @@ def save_team(team: Team, entry: dict[str, Any]) -> None:
         ready["members"] = [_user(name).pk for name in given.texts("members")]
     if "approves" in entry:
         with at_field("approves"):
-            ready["approves"] = [_region(name).pk for name in given.texts("approves")]
+            ready["approves"] = [Region.named(name).pk for name in given.texts("approves")]
     save_entry(TeamForm, team, entry, **ready)
     if "grants" in entry:
         with at_field("grants"):
@@ -61,12 +61,7 @@ def _set_grants(team: Team, entries: list[Any]) -> None:
 
 def _end(side: str, text: str) -> dict[str, Any]:
     region, _, path = text.partition("/")
-    return {f"{side}_region": _region(region), f"{side}_path": clean_path(path)}
-
-
-def _region(name: str) -> Region:
-    ProhibitNullCharactersValidator()(name)
-    return Region.named(name)
+    return {f"{side}_region": Region.named(region), f"{side}_path": clean_path(path)}
 
 
 def _user(name: str) -> User:

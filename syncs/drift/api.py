@@ -44,7 +44,6 @@ def verify(
 ) -> Status[TaskRun]:
     caller = api_starter(request.user)
     try:
-        ProhibitNullCharactersValidator()(name)
         region = Region.named(name)
     except ValidationError as error:
         raise HttpError(404, error.messages[0]) from None

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
 from ninja.pagination import CursorPagination, paginate
 
+from portal.history.api_paging import FilterPages
 from portal.jobs.callers import require
 from portal.ui.pages import UserRequest
 from syncs.callers import api_starter
@@ -61,14 +62,14 @@ class BlockOut(Schema):
 
 
 @router.get("tags", response=list[TagOut])
-@paginate(CursorPagination, ordering=("-at", "-id"))
-def list_tags(request: UserRequest, query: Query[TagQuery]) -> QuerySet[Tag]:
+@paginate(FilterPages)
+def list_tags(request: UserRequest, query: Query[TagQuery]) -> TagFilter:
     """The inventory, the tags that were set last first."""
     require(request.user, "syncs.view_tag", "see the inventory")
     wanted = TagFilter(query.model_dump())
     if not wanted.is_valid():
         raise ValidationError(wanted.errors.as_data())
-    return wanted.rows().prefetch_related("registry__region")
+    return wanted
 
 
 @router.get("tags/{id:tag_id}/timeline", response=list[ChangeOut])

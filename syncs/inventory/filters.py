@@ -1,11 +1,13 @@
 from functools import reduce
 from operator import or_
+from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models.lookups import In
 
 from portal.history.filters import ListFilter, OneOf
-from portal.history.indexes import SORTED_TIME
+from portal.history.indexes import SORTED_TIME, Unindexed
 from portal.history.paging import Cursor
 from syncs.history.search import digest_starts, split_host
 from syncs.models import Region, Registry, Tag
@@ -34,8 +36,9 @@ class TagFilter(ListFilter[Tag]):
     def limits(self, time_field: str = "") -> Q:
         limits = super().limits(time_field) & ~Q(state=UNLISTED)
         if region := self.cleaned_data["region"]:
-            registries = Registry.objects.filter(region__name=region)
-            limits &= Q(registry__in=list(registries.values_list("pk", flat=True)))
+            ids = list(Registry.objects.filter(region__name=region).values_list("pk", flat=True))
+            # Only a search names a time field, and that is to stay on its own index.
+            limits &= Q(In(Unindexed("registry"), ids)) if time_field else Q(registry__in=ids)
         return limits
 
     def rows(self) -> QuerySet[Tag]:
@@ -48,15 +51,15 @@ class TagFilter(ListFilter[Tag]):
         nearest = in_order[: self.RECENT if ways else cursor.limit]
         found = self.fetch(nearest, cursor, reduce(or_, ways, Q()))
         if ways and len(found) < cursor.limit:
-            matching = Tag.objects.alias(time=SORTED_TIME).filter(self.limits("time"))
-            first, *others = (self._page_of(matching.filter(way), cursor) for way in ways)
+            first, *others = (self._page_of(way, cursor) for way in ways)
             found = self.fetch(first.union(*others), cursor)
         prefetch_related_objects(found, "registry__region")
         return found
 
-    def _page_of(self, matching: QuerySet[Tag], cursor: Cursor) -> QuerySet[Tag, dict[str, int]]:
-        page = cursor.by_time(matching.filter(**self.wanted()), "time").values("pk")[: cursor.limit]
-        return Tag.objects.filter(pk__in=page).values("pk")  # type: ignore[return-value]
+    def _page_of(self, way: Q, cursor: Cursor) -> QuerySet[Any, Any]:
+        tags = Tag.objects.alias(time=SORTED_TIME).filter(way, self.limits("time"), **self.wanted())
+        page = cursor.by_time(tags, "time").values("pk")[: cursor.limit]
+        return Tag.objects.filter(pk__in=page).values("pk")
 
     def _ways_to_match(self) -> list[Q]:
         if not (text := self.cleaned_data["q"].lower()):

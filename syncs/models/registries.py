@@ -4,7 +4,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import (
+    MaxValueValidator,
+    MinValueValidator,
+    ProhibitNullCharactersValidator,
+    RegexValidator,
+)
 from django.db import models, transaction
 from django.db.models.functions import Lower
 from django.db.models.signals import pre_save
@@ -74,6 +79,7 @@ class Region(models.Model):
 
     @classmethod
     def named(cls, name: str) -> "Region":
+        ProhibitNullCharactersValidator()(name)
         if region := cls.objects.filter(name__iexact=name.strip()).first():
             return region
         known = ", ".join(cls.objects.values_list("name", flat=True)[:30]) or "none yet"

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.core.validators import ProhibitNullCharactersValidator
 
 from portal.audit.changes import one_change
 from portal.ui.forms import Record, RecordForm
@@ -94,7 +93,6 @@ def _registries_by_name() -> dict[str, Registry]:
 
 def _registry_and_path(text: str, known: dict[str, Registry]) -> tuple[Registry, str]:
     """Reads "REGION/path" or "HOST/path"."""
-    ProhibitNullCharactersValidator()(text)
     head, _, path = text.strip().partition("/")
     registry = known.get(head.strip().lower())
     return registry or Region.named(head).default_registry(), clean_path(path)

@@ -1,10 +1,13 @@
 from datetime import datetime, timedelta
+from urllib.parse import quote
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
 from tool import units
+from tool.protocol.events import UNREADABLE
 
 register = template.Library()
 
@@ -25,6 +28,14 @@ def duration(span: timedelta | float | None) -> str:
 def digest(text: str) -> str:
     """The first characters, which is how people tell digests apart."""
     return text and format_html('<code title="{}">{}</code>', text, text.rpartition(":")[2][:12])
+
+
+@register.filter
+def traced_digest(text: str) -> str:
+    """As a link to where it went."""
+    if text in ("", UNREADABLE):
+        return digest(text)
+    return format_html('<a href="{}?q={}">{}</a>', reverse("trace"), quote(text), digest(text))
 
 
 @register.filter

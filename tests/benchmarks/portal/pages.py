@@ -77,7 +77,7 @@ def paths(runs):
         | {"a deep page": f"before={runs * IMAGES_A_RUN // 2}"},
         "/trace/": searches,
         "/inventory/": tag_filters | searches | {"a deep page": f"before={runs * 2}"},
-        "/api/v1/tags": tag_filters,
+        "/api/v1/tags": tag_filters | _named("q=api", "q=legacy"),
         "/audit/": audit_filters | last_page,
         "/sign-ins/": sign_in_filters | last_page,
         "/admin/jobs/taskrun/": job_filters | last_page,

@@ -1,4 +1,6 @@
-from syncs.models import ImageResult, Region, Registry
+import pytest
+
+from syncs.models import ImageResult, Region, Registry, Tag
 from tests.exports.readers import rows_of
 from tests.site.setup import add_region, sync_release
 from tests.support import images
@@ -74,3 +76,16 @@ def test_a_trace_finds_the_digests_inside_an_index_and_referrers(east, west, sig
     assert "cannot be traced" not in page
     ImageResult.objects.filter(run=first).update(referrers_sent=None)
     assert "cannot be traced" in client.get("/trace/", {"q": index.digest}).text
+
+
+@pytest.mark.parametrize("query", ["", "&q=shop/1.4"])
+def test_the_api_pages_through_the_inventory_in_both_directions(east, west, api, query):
+    sync_release()
+    call = api("Viewer")
+    first = call(f"tags?page_size=2{query}").json()
+    second = call.client.get(first["next"]).json()
+    ids = [tag["id"] for page in (first, second) for tag in page["results"]]
+    assert ids == list(Tag.objects.order_by("-at", "-pk").values_list("pk", flat=True))
+    assert (len(ids), first["previous"], second["next"]) == (3, None, None)
+    assert call.client.get(second["previous"]).json()["results"] == first["results"]
+    assert call("tags?cursor=nonsense").status_code == 422
