@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Exists, OuterRef, Subquery
+from django.db.models import Count, OuterRef, Subquery
 
 from portal.jobs.models import Status
 from syncs.models import Region, Tag, Verification
-from syncs.models.inventory import DRIFT, NOT_CLEAN
+from syncs.models.inventory import DRIFT, NOT_CLEAN, region_has_tags
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def region_states() -> list[RegionState]:
         region=OuterRef("pk"), status__in=[Status.SUCCEEDED, Status.FAILED]
     ).order_by("-pk")
     regions = Region.objects.annotate(
-        is_written=Exists(Tag.objects.listed().filter(registry__region=OuterRef("pk"))),
+        is_written=region_has_tags(),
         last_id=Subquery(ended.values("pk")[:1]),
         last_status=Subquery(ended.values("status")[:1]),
         verified_at=Subquery(ended.values("finished_at")[:1]),

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from portal.jobs import queue
 from portal.jobs.callers import Caller
 from portal.jobs.models import TaskRun
 from syncs.callers import SCHEDULER
-from syncs.models import Region, Tag, Verification
+from syncs.models import Region, Verification
+from syncs.models.inventory import region_has_tags
 from syncs.models.verifications import VerifyRequest
 from syncs.rules.access import Access
 
@@ -38,8 +38,7 @@ def verify_region(region: Region, caller: Caller, *, deep: bool = False) -> Task
 def verify_due(now: datetime | None = None) -> None:
     """A periodic task. A region that Transship has never written has nothing to verify."""
     now = now or timezone.now()
-    written = Exists(Tag.objects.listed().filter(registry__region=OuterRef("pk")))
-    for region in Region.objects.filter(verify_due__lte=now).annotate(written=written):
+    for region in Region.objects.filter(verify_due__lte=now).annotate(written=region_has_tags()):
         with queue.locked():
             this = Region.objects.filter(pk=region.pk, verify_due=region.verify_due)
             if this.update(verify_due=region.verification_after(now)) and region.written:

@@ -1,7 +1,7 @@
 """What each region should hold, and what it was last found to hold."""
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -35,6 +35,13 @@ SEARCHED = {
 class Tags(models.QuerySet["Tag"]):
     def listed(self) -> "Tags":
         return self.exclude(state=UNLISTED)
+
+
+def region_has_tags() -> models.Exists:
+    """To annotate regions with. Without the order, PostgreSQL reads every tag for an empty one."""
+    tags = Tag.objects.listed().filter(registry=OuterRef("pk")).order_by("path")
+    registries = Registry.objects.alias(first=models.Subquery(tags.values("pk")[:1]))
+    return models.Exists(registries.filter(region=OuterRef("pk"), first__isnull=False))
 
 
 class Tag(models.Model):
