@@ -66,7 +66,7 @@ class SyncRequestJob(ToolJob):
 
 def _add_fallbacks(spec: dict[str, Any]) -> None:
     """A digest that is put back may have been collected from the destination's own repository."""
-    holders = other_holders([image["source_digest"] for image in spec["images"]])
+    holders = other_holders(list({image["source_digest"] for image in spec["images"]}))
     for image in spec["images"]:
         image["fallbacks"] = []
         for registry, repository in holders.get(image["source_digest"], []):
