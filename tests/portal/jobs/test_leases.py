@@ -35,7 +35,7 @@ def test_a_run_and_its_message_are_stored_together():
 
 def test_the_message_goes_with_the_outcome():
     run = submit_script()
-    assert OrmQ.objects.get().task["func"] == "portal.jobs.runner.execute"
+    assert OrmQ.objects.get() == run.queue_entry
     assert worked(run).status == "succeeded"
     assert not OrmQ.objects.exists()
 
