@@ -10,7 +10,7 @@ from tool.errors import ConfigError
 
 
 class Command(BaseCommand):
-    help = "Creates or updates regions, credentials, teams and plans: all of a file, or none."
+    help = "Creates or updates regions, credentials, teams and plans from a file."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="YAML or JSON")

@@ -5,7 +5,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from portal.server.startup import prepare_database
-from syncs.config.apply import Change, Changes, apply
+from syncs.config.applier import Change, Changes
+from syncs.config.apply import apply
 from syncs.config.importing import Conversion
 from tool import config as syncer_files
 from tool.errors import ConfigError

@@ -1,3 +1,4 @@
+import os
 from io import StringIO
 from textwrap import dedent
 
@@ -116,3 +117,53 @@ def test_a_credential_in_the_same_file_counts_as_entered_for_its_registry(apply)
     apply(text)
     assert Registry.objects.get(host="west.test").tool_settings()["password"] == "pw"
     assert {line.split()[0] for line in apply(text)} == {"keep"}
+
+
+def with_plans(count, last_to="west"):
+    """SETUP, with more plans."""
+    places = ["west"] * (count - 1) + [last_to]
+    plan = "  - {{name: p{0}, source: east/p{0}, destinations: [{1}]}}\n"
+    return SETUP + "".join(plan.format(*each) for each in enumerate(places))
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    monkeypatch.setattr("syncs.config.apply.PLANS_A_STEP", 2)
+
+
+def test_many_plans_are_applied_in_steps(apply, small_steps):
+    assert sum(line.startswith("create plan") for line in apply(with_plans(6))) == 7
+    assert SyncPlan.objects.count() == 7
+    changed = [line for line in apply(with_plans(6, "west/new")) if not line.startswith("keep")]
+    assert changed == ["update plan p5"]
+    assert SyncPlan.objects.get(name="p5").destinations.get().path == "new"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(with_plans(6, "south"), "south"), (with_plans(6).replace("p5,", "p0,"), "twice")],
+)
+def test_a_mistake_in_the_last_step_changes_nothing(apply, small_steps, text, cause):
+    with pytest.raises(CommandError, match=f"{cause}.*Nothing was changed"):
+        apply(text)
+    assert not Region.objects.exists()
+
+
+def test_an_edit_between_the_steps_is_reported(apply, small_steps, monkeypatch):
+    def rename_once_written(steps):
+        Region.objects.filter(name="west").update(name="south")
+        return steps
+
+    monkeypatch.setattr("syncs.config.apply.paced", rename_once_written)
+    with pytest.raises(CommandError, match=r"west.*only a part of the file is applied\.$"):
+        apply(with_plans(6))
+    assert SyncPlan.objects.count() == 2
+
+
+def test_a_password_may_come_from_a_pipe(apply):
+    reading, writing = os.pipe()
+    os.write(writing, b"piped")
+    os.close(writing)
+    with os.fdopen(reading):
+        apply(SETUP.replace("password_env: EAST_PASSWORD", f"password_file: /dev/fd/{reading}"))
+    assert Registry.objects.first().tool_settings()["password"] == "piped"
