@@ -27,8 +27,10 @@ class API(Interface):
     def undo(self, run):
         self.post(f"/api/v1/runs/{run}/undo", {})
 
-    def promote(self, run, source, region):
-        self.post("/api/v1/syncs", {"from_run": run, "source_region": source, "dst_region": region})
+    def promote(self, run, source, regions):
+        self.post(
+            "/api/v1/syncs", {"from_run": run, "source_region": source, "dst_region": regions}
+        )
 
     def approve(self, run):
         self.post(f"/api/v1/runs/{run}/approve", {})
@@ -62,8 +64,8 @@ class Pages(Interface):
     def preview_undo(self, run):
         self.post(f"/runs/{run}/undo/", {})
 
-    def promote(self, run, source, region):
-        self.post(f"/runs/{run}/promote/", {"source_region": source, "dst_region": region})
+    def promote(self, run, source, regions):
+        self.post(f"/runs/{run}/promote/", {"source_region": source, "dst_region": regions})
 
     def approve(self, run):
         self.post(f"/runs/{run}/approve/", {})

@@ -32,6 +32,7 @@ def measure(folder, images, regions, only):
         plans = {"plans": [site.plan(number) for number in range(images // 2)]}
         command = Command(server, operator, folder)
         yield from timed(f"Apply {images // 2:,} plans", command, "apply", plans)
+        yield from timed("Apply them again", command, "apply", plans)
         for kind in (API, Pages, Command):
             if not only or kind.__name__ in only:
                 user, other = kind(server, operator, folder), kind(server, approver, folder)
@@ -41,15 +42,16 @@ def measure(folder, images, regions, only):
 
 
 class Site:
-    """East has the images. Prod asks for approval."""
+    """East has the images. Each region in the west has a protected one, which asks for approval."""
 
     def __init__(self, folder, stack, images, regions):
         self.regions, self.registries = [f"west{number}" for number in range(regions)], {}
-        for name in ("east", "prod", *self.regions):
+        self.protected = [f"prod{number}" for number in range(regions)]
+        for name in ("east", *self.protected, *self.regions):
             (folder / name).mkdir()
             self.registries[name] = stack.enter_context(CraneRegistry(folder / name))
             add_region(name, host=self.registries[name].host, plain_http=True)
-        Region.objects.filter(name="prod").update(approval=True)
+        Region.objects.filter(name__in=self.protected).update(approval=True)
         self.names = []
         for repository in (f"shop/1/app{n}" for n in range(images // TAGS_A_REPOSITORY)):
             self.registries["east"].push(repository, None, NEW)
@@ -69,8 +71,11 @@ def shipping(site, user, approver):
     else:
         yield from timed("Ship it", user, "ship", site.names, *to)
     yield from timed("Ship it again, unchanged", user, "ship", site.names, *to)
-    shipped = latest()
-    yield from timed("Promote it, up to approval", user, "promote", shipped, to[0][0], "prod")
+    promotion = latest(), site.regions[0], site.protected
+    yield from timed("Promote it, up to approval", user, "promote", *promotion)
+    if hasattr(user, "promote"):
+        yield from timed("Cancel that", user, "cancel", latest())
+        list(timed("Ask again", user, "promote", *promotion))
     yield from timed("Approve it", approver, "approve", latest())
     yield from timed("Replace every tag", user, "ship", replaced, *to)
     yield from timed("Undo that", user, "undo", latest())
