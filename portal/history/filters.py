@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from django import forms
 from django.contrib.admin.utils import get_fields_from_path
 from django.core.exceptions import ValidationError
-from django.db.models import Model, Q, QuerySet, TextChoices
+from django.db.models import Case, Model, Q, QuerySet, TextChoices, When
 from django.db.models.lookups import Exact
 from django.utils import timezone
 
@@ -178,7 +178,9 @@ class ListFilter(DateRangeForm, Generic[Row]):
         """A page's worth of rows from the cursor on, and one more if there is one."""
         return self.fetch(cursor.by_time(self.indexed_rows()).values("pk")[: cursor.limit], cursor)
 
-    def fetch(self, ids: QuerySet[Any, Any], cursor: Cursor, *conditions: Q) -> list[Row]:
+    def fetch(self, ids: QuerySet[Any, Any], cursor: Cursor, check: Q | None = None) -> list[Row]:
         """Rows by their ids, which an index alone can find: PostgreSQL then picks that one."""
-        rows = self.model._default_manager.filter(*conditions, pk__in=ids).alias(time=SORTED_TIME)
+        rows = self.model._default_manager.filter(pk__in=ids).alias(time=SORTED_TIME)
+        if check:  # in a CASE, or the planner may start from its matches and find the ids for each
+            rows = rows.filter(Case(When(check, then=True), default=False))
         return list(cursor.by_time(rows, "time")[: cursor.limit])

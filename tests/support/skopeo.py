@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 from tests.support.images import digest_of
@@ -17,7 +18,9 @@ def write_docker_config(path, registries):
         for each in registries
         if each.auth
     }
-    path.write_text(json.dumps({"auths": auths}))
+    draft = path.with_suffix(f".{threading.get_ident()}")  # a client may be reading the old one
+    draft.write_text(json.dumps({"auths": auths}))
+    draft.replace(path)
     return path
 
 
